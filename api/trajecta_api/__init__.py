@@ -1,0 +1,1 @@
+"""The HTTP front. It checks and stores requests; workers do the computing."""

@@ -1,0 +1,42 @@
+"""Assembling the FastAPI app."""
+
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib import metadata
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+
+from trajecta_api import problems
+from trajecta_api.guard import Guard
+from trajecta_api.routes import datasets, health, jobs, results
+from trajecta_shared import reconciler
+from trajecta_shared.backend import Backend
+
+
+def create_app(backend: Backend) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        reconciler.start(backend, app.state.stopping)
+        yield
+        app.state.stopping.set()
+
+    app = FastAPIOffline(
+        title="Trajecta",
+        summary="Find groups of patients in their time series.",
+        version=metadata.version("trajecta"),
+        lifespan=lifespan,
+        redoc_url=None,
+        separate_input_output_schemas=False,
+        swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
+        # Telemetry can record the text of exceptions, and so patient data.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+        responses=problems.RESPONSES,
+    )
+    app.state.backend, app.state.stopping = backend, threading.Event()
+    app.add_middleware(Guard, settings=backend.settings)
+    problems.install(app)
+    for module in (datasets, jobs, results, health):
+        app.include_router(module.router)
+    return app

@@ -1,0 +1,45 @@
+"""Uploading, listing and erasing data."""
+
+from fastapi import APIRouter, Response, UploadFile
+
+from trajecta.tables.reading import read_bytes
+from trajecta_api.dependencies import Cursor, Limit, Owner, UsingBackend
+from trajecta_api.schemas import Dataset, DatasetPage
+from trajecta_shared import dataset_store, records
+from trajecta_shared.tables import datasets
+
+router = APIRouter(prefix="/datasets", tags=["datasets"])
+
+
+@router.post("", status_code=201)
+def upload_dataset(
+    file: UploadFile, response: Response, backend: UsingBackend, owner: Owner
+) -> Dataset:
+    """Store a table. The answer shows how it was read."""
+    name = "".join(filter(str.isprintable, file.filename or ""))[:200]
+    row = dataset_store.add(backend, owner, name, read_bytes(file.file.read()))
+    response.headers["Location"] = f"/datasets/{row.id}"
+    return Dataset.of(row)
+
+
+@router.get("")
+def list_datasets(
+    backend: UsingBackend, owner: Owner, cursor: Cursor = None, limit: Limit = 50
+) -> DatasetPage:
+    """The uploads, newest first."""
+    uploaded = datasets.c.job_id.is_(None)
+    with backend.db.read() as connection:
+        rows, next_cursor = records.page(connection, datasets, owner, cursor, limit, uploaded)
+    return DatasetPage(items=[Dataset.of(row) for row in rows], next_cursor=next_cursor)
+
+
+@router.get("/{dataset_id}")
+def get_dataset(dataset_id: str, backend: UsingBackend, owner: Owner) -> Dataset:
+    with backend.db.read() as connection:
+        return Dataset.of(records.find(connection, datasets, owner, dataset_id))
+
+
+@router.delete("/{dataset_id}", status_code=204)
+def delete_dataset(dataset_id: str, backend: UsingBackend, owner: Owner) -> None:
+    """Erase the dataset. The results of its jobs stay until those are erased too."""
+    dataset_store.delete(backend, owner, dataset_id)

@@ -1,0 +1,122 @@
+"""Submitting, following, cancelling and erasing jobs."""
+
+import asyncio
+import hashlib
+import json
+import re
+import time
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from trajecta.registry import ANALYSES, parse_spec
+from trajecta.schema import read_json
+from trajecta_api.dependencies import Cursor, Limit, Owner, UsingBackend
+from trajecta_api.schemas import Job, JobPage
+from trajecta_shared import job_store, records
+from trajecta_shared.backend import Backend
+from trajecta_shared.tables import ACTIVE, Status, jobs
+
+LONGEST_WAIT = 60
+
+router = APIRouter(prefix="/jobs", tags=["jobs"])
+
+Prefer = Annotated[
+    str | None, Header(description="`wait=N` holds the answer until the job ends, up to 60 s.")
+]
+IdempotencyKey = Annotated[
+    str | None, Header(description="Sending a request again with its key gives the first job.")
+]
+
+_EXAMPLE = {
+    "analysis": "trajectories",
+    "series": {
+        "a": [1.0, 1.1, 0.9, 1.0, 1.1],
+        "b": [0.9, 1.0, 1.1, 1.0, 0.9],
+        "c": [1.1, 1.0, 1.0, 1.2, 1.0],
+        "d": [1.0, 1.5, 2.2, 2.9, 3.5],
+        "e": [1.1, 1.2, 1.9, 2.8, 3.6],
+        "f": [0.9, 1.7, 2.4, 3.0, 3.3],
+    },
+    "methods": [{"algorithm": "kmedoids", "k": 2}],
+}
+_SPECS = [{"$ref": f"#/components/schemas/{spec.__name__}"} for spec, _ in ANALYSES.values()]
+# Declared by hand because the body is parsed on a thread: FastAPI would do it on the event loop.
+_BODY = {
+    "required": True,
+    "content": {"application/json": {"schema": {"anyOf": _SPECS}, "example": _EXAMPLE}},
+}
+
+
+@router.post("", status_code=202, openapi_extra={"requestBody": _BODY})
+async def submit_job(
+    request: Request,
+    response: Response,
+    backend: UsingBackend,
+    owner: Owner,
+    prefer: Prefer = None,
+    idempotency_key: IdempotencyKey = None,
+) -> Job:
+    """Queue an analysis. What the spec and the data's summary show to be wrong is a 422."""
+    job = await run_in_threadpool(_submit, backend, owner, await request.body(), idempotency_key)
+    response.headers["Location"] = f"/jobs/{job.id}"
+    return Job.of(await _wait(request, backend, job, prefer))
+
+
+@router.get("")
+def list_jobs(
+    backend: UsingBackend,
+    owner: Owner,
+    status: Status | None = None,
+    cursor: Cursor = None,
+    limit: Limit = 50,
+) -> JobPage:
+    """Newest first."""
+    conditions = [jobs.c.status == status] if status else []
+    with backend.db.read() as connection:
+        rows, next_cursor = records.page(connection, jobs, owner, cursor, limit, *conditions)
+    return JobPage(items=[Job.of(row) for row in rows], next_cursor=next_cursor)
+
+
+@router.get("/{job_id}")
+async def get_job(
+    job_id: str, request: Request, backend: UsingBackend, owner: Owner, prefer: Prefer = None
+) -> Job:
+    job = await run_in_threadpool(job_store.get, backend, owner, job_id)
+    return Job.of(await _wait(request, backend, job, prefer))
+
+
+@router.post("/{job_id}/cancel")
+def cancel_job(job_id: str, backend: UsingBackend, owner: Owner) -> Job:
+    return Job.of(job_store.cancel(backend, owner, job_id))
+
+
+@router.delete("/{job_id}", status_code=204)
+def delete_job(job_id: str, backend: UsingBackend, owner: Owner) -> None:
+    """Stop the job and erase its rows and files, with any data that came inside its spec."""
+    job_store.delete(backend, owner, job_id)
+
+
+def _submit(backend: Backend, owner: str, body: bytes, key: str | None) -> records.Row:
+    spec = parse_spec(given := read_json(body))
+    if not key:
+        return job_store.submit(backend, owner, spec, None, None)
+    return job_store.submit(backend, owner, spec, _hash(key), _hash(given))
+
+
+def _hash(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+async def _wait(
+    request: Request, backend: Backend, job: records.Row, prefer: str | None
+) -> records.Row:
+    asked = re.search(r'\bwait\s*=\s*"?([0-9]{1,9})', prefer or "", re.IGNORECASE)
+    started, patience = time.monotonic(), min(int(asked[1]), LONGEST_WAIT) if asked else 0
+    while job.status in ACTIVE and (waited := time.monotonic() - started) < patience:
+        if request.app.state.stopping.is_set() or await request.is_disconnected():
+            break
+        await asyncio.sleep(min(0.01 + waited / 30, 0.25))  # never late by more than a few percent
+        job = await run_in_threadpool(job_store.get, backend, job.owner, job.id)
+    return job

@@ -1,0 +1,63 @@
+"""The DTW kernel against dtaidistance's C code: python -m benchmarks.dtw"""
+
+from functools import partial
+
+import numpy as np
+from dtaidistance import dtw, dtw_ndim
+
+from benchmarks.measure import print_machine, print_row, timed
+from trajecta import dtw_distances
+
+# Series, length (None for 20 to 200), channels, radius
+CASES = [
+    (4000, 5, 1, None),
+    (3000, 5, 6, None),
+    (1000, 24, 3, None),
+    (240, 140, 1, None),
+    (500, 140, 1, 14),
+    (56, 1000, 1, None),
+    (100, 1000, 1, 100),
+    (140, 200, 8, None),
+    (300, None, 1, None),
+]
+
+
+def simulate(count, length, channels):
+    rng = np.random.default_rng(0)
+    if length is None:
+        return [rng.normal(size=n).cumsum() for n in rng.integers(20, 201, count)]
+    series = rng.normal(size=(count, length, channels)).cumsum(axis=1)
+    return series if channels > 1 else series[:, :, 0].copy()
+
+
+def with_dtaidistance(series, radius):
+    module = dtw if series[0].ndim == 1 else dtw_ndim
+    window = None if radius is None else radius + 1
+    return module.distance_matrix_fast(series, window=window, compact=True, parallel=False)
+
+
+def main():
+    print_machine()
+    names = (
+        "Length × channels",
+        "Radius",
+        "dtaidistance, s",
+        "Trajecta, s",
+        "Ratio",
+        "Two threads",
+    )
+    print_row(*names, header=True)
+    for count, length, channels, radius in CASES:
+        series = simulate(count, length, channels)
+        theirs, expected = timed(partial(with_dtaidistance, series, radius), 2)
+        one, found = timed(partial(dtw_distances, series, radius, threads=1), 7)
+        two, _ = timed(partial(dtw_distances, series, radius, threads=2), 7)
+        np.testing.assert_allclose(found, expected, rtol=1e-12)
+        shape, band = f"{length or '20–200'} × {channels}", "none" if radius is None else radius
+        print_row(
+            shape, band, f"{theirs:.2f}", f"{one:.3f}", f"{theirs / one:.1f}x", f"{one / two:.2f}x"
+        )
+
+
+if __name__ == "__main__":
+    main()

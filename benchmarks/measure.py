@@ -1,0 +1,53 @@
+"""Timing and printing, shared by the benchmarks."""
+
+import contextlib
+import platform
+import re
+import threading
+import time
+from pathlib import Path
+
+import psutil
+
+
+def timed(function, repeats=1):
+    """The shortest time of `repeats` calls, and the last answer."""
+    times = []
+    for _ in range(repeats):
+        answer = None  # so that two large answers never exist at once
+        started = time.perf_counter()
+        answer = function()
+        times.append(time.perf_counter() - started)
+    return min(times), answer
+
+
+@contextlib.contextmanager
+def peak_memory(processes):
+    """Yields a list whose only item becomes the largest summed RSS seen, in bytes."""
+    peak, stop = [0], threading.Event()
+
+    def watch():
+        while not stop.wait(0.02):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                peak[0] = max(peak[0], sum(process.memory_info().rss for process in processes))
+
+    thread = threading.Thread(target=watch)
+    thread.start()
+    try:
+        yield peak
+    finally:
+        stop.set()
+        thread.join()
+
+
+def print_machine():
+    info = Path("/proc/cpuinfo").read_text() if Path("/proc/cpuinfo").exists() else ""
+    name = re.search(r"model name\s*: (.*)", info)
+    vectors = next((flag for flag in ("avx512f", "avx2", "asimd") if flag in info), "unknown")
+    print(f"{name[1] if name else platform.machine()}, {psutil.cpu_count()} cores, {vectors}\n")
+
+
+def print_row(*cells, header=False):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+    if header:
+        print("|---" * len(cells) + "|")

@@ -1,0 +1,52 @@
+"""Running a job on a service, through its public API."""
+
+import contextlib
+import json
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from trajecta.errors import InputError
+
+
+class Client:
+    def __init__(self, url: str) -> None:
+        is_local = httpx.URL(url).host in ("localhost", "127.0.0.1", "::1")
+        self._http = httpx.Client(base_url=url, timeout=600, trust_env=not is_local)
+
+    def request(self, method: str, path: str, **options: Any) -> httpx.Response:
+        try:
+            response = self._http.request(method, path, **options)
+        except httpx.TransportError as error:
+            raise InputError(f"The service cannot be reached: {error}") from None
+        if response.is_success:
+            return response
+        if "problem+json" in response.headers.get("content-type", ""):
+            raise InputError(response.json()["detail"])
+        raise InputError(f"The service answered {response.status_code}.")
+
+    def upload(self, path: Path) -> str:
+        with path.open("rb") as file:
+            return str(self.request("POST", "/datasets", files={"file": file}).json()["id"])
+
+    def run(self, spec: dict[str, Any], progress: Callable[[float, str], None]) -> str:
+        """Returns the path of the job, once it has succeeded."""
+        job = self.request("POST", "/jobs", content=json.dumps(spec)).json()
+        with self._cancelled_on_interrupt(path := f"/jobs/{job['id']}"):
+            while job["status"] in ("queued", "running"):
+                progress(job["progress"], job["stage"] or "waiting for a worker")
+                job = self.request("GET", path, headers={"Prefer": "wait=1"}).json()
+        if job["status"] != "succeeded":
+            raise InputError(job["error"]["detail"] if job["error"] else "The job was cancelled.")
+        return path
+
+    @contextlib.contextmanager
+    def _cancelled_on_interrupt(self, path: str) -> Iterator[None]:
+        try:
+            yield
+        except KeyboardInterrupt:
+            with contextlib.suppress(InputError):
+                self.request("POST", f"{path}/cancel")
+            raise

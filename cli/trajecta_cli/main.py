@@ -1,0 +1,64 @@
+"""The commands and their options."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from trajecta.errors import InputError
+
+app = typer.Typer(
+    help="Find groups of patients in their time series.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+Host = Annotated[str, typer.Option(help="The address to listen on.")]
+Port = Annotated[int, typer.Option(min=0, max=65535)]
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, typer.Option(help="Where the results go.")] = Path("trajecta-demo"),
+) -> None:
+    """Run a simulated cohort through a service of its own, and show the clusters."""
+    from trajecta_cli.demo import run_demo
+
+    run_demo(out)
+
+
+@app.command()
+def run(
+    file: Annotated[Path | None, typer.Argument(help="The data, unless it is in the spec.")] = None,
+    spec: Annotated[Path, typer.Option(help="The job's spec, as JSON.")] = ...,  # type: ignore[assignment]
+    out: Annotated[Path, typer.Option(help="Where the results go.")] = Path("trajecta-results"),
+    server: Annotated[str | None, typer.Option(help="Run it on this service.")] = None,
+) -> None:
+    """Run one analysis and write its result and tables."""
+    from trajecta_cli.analyse import analyse, read_spec
+
+    analyse(read_spec(spec), file, out, server)
+
+
+@app.command()
+def serve(
+    host: Host = "127.0.0.1",
+    port: Port = 8000,
+    data_dir: Annotated[Path | None, typer.Option(help="Where everything is stored.")] = None,
+) -> None:
+    """Start the API and a worker, with no other server."""
+    if data_dir:
+        os.environ["TRAJECTA_DATA_DIR"] = str(data_dir)  # the worker reads it too
+    from trajecta_cli.serve import serve_embedded
+
+    serve_embedded(host, port)
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,35 @@
+"""A result in a few lines of the terminal."""
+
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+SHOWN_MODELS = 8
+
+
+def print_summary(result: dict[str, Any]) -> None:
+    console = Console(markup=False, highlight=False, emoji=False)  # names stay as users wrote them
+    cohort = result["cohort"]
+    lost = ", ".join(f"{n} {why.replace('_', ' ')}" for why, n in cohort["excluded"].items())
+    console.print(
+        f"{cohort['included']} of {cohort['patients']} patients included"
+        + (f" (excluded: {lost})." if lost else ".")
+    )
+    table = Table("", "method", "k", "sizes", "silhouette", "", box=box.SIMPLE_HEAD)
+    ranked = sorted((m for m in result["models"] if m["rank"]), key=lambda model: model["rank"])
+    for model in ranked[:SHOWN_MODELS]:
+        note = "selected" if model["id"] == result["selected"] else ""
+        of = f" of {' + '.join(model['biomarkers'])}" if len(result["cohorts"]) > 1 else ""
+        table.add_row(
+            model["id"],
+            f"{model['algorithm']} on {model['representation']}{of}",
+            str(model["k"]),
+            " ".join(map(str, model["sizes"][:10])),
+            f"{model['silhouette']:.3f}",
+            note or ("" if model["admissible"] else "not admissible"),
+        )
+    console.print(table)
+    for warning in result["warnings"]:
+        console.print(f"Warning: {warning}")

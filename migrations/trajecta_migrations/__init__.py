@@ -1,0 +1,20 @@
+"""The Alembic migrations of the service's database."""
+
+from pathlib import Path
+
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+
+
+def configure(connection: sa.Connection) -> Config:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
+    return config
+
+
+def upgrade(connection: sa.Connection) -> None:
+    """Bring the schema up to date, within the caller's transaction."""
+    if connection.dialect.name == "postgresql":  # replicas that start together take turns
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(0x7472616A)))
+    command.upgrade(configure(connection), "head")

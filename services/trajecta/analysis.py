@@ -1,0 +1,156 @@
+"""What an analysis is: a spec, a result, and steps that can run in any process.
+
+A step is a function `step(work, **args)`. The first one, and each `Split.then`, returns either
+the result or a new `Split`. Steps pass data through the workspace as plain values: arrays,
+tables, and JSON-like dicts and lists of those.
+"""
+
+import importlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from importlib import metadata
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import pandas as pd
+from pydantic import BaseModel, Field, PrivateAttr
+
+from trajecta.control import Control
+from trajecta.errors import NotFoundError, suggest
+from trajecta.schema import Options
+from trajecta.tables.dataset import Dataset
+from trajecta.tables.summary import Summary
+
+
+class Spec(Options):
+    """Each analysis adds its fields, with `analysis` as a literal."""
+
+    first_step: ClassVar["Step"]
+
+    analysis: str
+    dataset: str | None = Field(None, description="The id of an uploaded dataset.")
+    seed: int = Field(0, ge=0, lt=2**32)
+
+    def take_inline_data(self) -> Dataset | None:
+        """Move data that came inside the spec out of it, so that the spec can be shown."""
+        return None
+
+    def datasets(self) -> list[str]:
+        return [self.dataset] if self.dataset else []
+
+    def check(self, summaries: Mapping[str, Summary], memory: int) -> None:
+        """Raise InputError for whatever is already known to be wrong, or not to fit in memory."""
+        raise NotImplementedError
+
+
+class Result(BaseModel):
+    """A small summary. Whatever grows with the patients is in `tables`."""
+
+    analysis: str
+    warnings: list[str] = []
+    data_sha256: str = ""
+    versions: dict[str, str] = {}
+    table_names: list[str] = []
+
+    _load: Callable[[str], Any] = PrivateAttr()
+
+    def attach(self, load: Callable[[str], Any]) -> Self:
+        """Connect the result to the values that its steps kept."""
+        self._load = load
+        return self
+
+    @property
+    def tables(self) -> Mapping[str, pd.DataFrame]:
+        """The tables by name; each is built when it is asked for."""
+        return _Tables(self)
+
+    def table(self, name: str, model: str | None = None) -> pd.DataFrame:
+        if name not in self.table_names:
+            raise NotFoundError(f"There is no table {name!r}. {suggest(name, self.table_names)}")
+        return self._table(name, model)
+
+    def labels(self, model: str | None = None) -> pd.DataFrame:
+        """`patient`, and either `cluster` (from 0; -1 is noise) or the reason in `excluded`."""
+        return self.table("labels", model)
+
+    def distances_name(self, model: str | None) -> str:
+        raise NotFoundError("This analysis keeps no distances.")
+
+    def distances(self, model: str | None = None) -> Any:
+        """The condensed matrix, in the order of the included patients in `labels`."""
+        return self._load(self.distances_name(model))
+
+    def _table(self, name: str, model: str | None) -> pd.DataFrame:
+        return pd.DataFrame(self._load(name))
+
+
+@dataclass(frozen=True)
+class _Tables(Mapping[str, pd.DataFrame]):
+    result: Result
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        if name not in self.result.table_names:
+            raise KeyError(name)
+        return self.result.table(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.result.table_names)
+
+    def __len__(self) -> int:
+        return len(self.result.table_names)
+
+
+def library_versions(*names: str) -> dict[str, str]:
+    return {name: metadata.version(name) for name in ("trajecta", "numpy", "numba", *names)}
+
+
+AnySpec = TypeVar("AnySpec", bound=Spec)
+
+
+@dataclass
+class Workspace(ABC, Generic[AnySpec]):
+    """A step's only link to the world. `memory` is the bytes that it may use."""
+
+    spec: AnySpec
+    control: Control
+    memory: int
+
+    @abstractmethod
+    def dataset(self, reference: str | None) -> Dataset: ...
+
+    @abstractmethod
+    def load(self, name: str) -> Any:
+        """A value that an earlier step saved. Do not change it."""
+
+    @abstractmethod
+    def save(self, name: str, value: Any, *, keep: bool = False) -> None:
+        """With `keep`, the value outlives the job's run, for the result to load."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """`function` is "module:name" within this package; `share` is its part of the progress bar."""
+
+    function: str
+    stage: str
+    share: float
+    args: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, function: Callable[..., Any], stage: str, share: float, **args: Any) -> "Step":
+        module = function.__module__.removeprefix("trajecta.")
+        return cls(f"{module}:{function.__name__}", stage, share, args)
+
+    def run(self, work: Workspace[Any]) -> "Split | Result | None":
+        module, name = self.function.split(":")
+        outcome = getattr(importlib.import_module(f"trajecta.{module}"), name)(work, **self.args)
+        assert outcome is None or isinstance(outcome, Split | Result)
+        return outcome
+
+
+@dataclass(frozen=True)
+class Split:
+    """Independent parts, and the step that runs once all of them have."""
+
+    parts: list[Step]
+    then: Step

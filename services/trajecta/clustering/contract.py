@@ -1,0 +1,70 @@
+"""What an algorithm is given and what it returns."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.spatial.distance import pdist
+
+from trajecta.arrays import Floats, Ints
+from trajecta.clustering.options import Admissibility
+from trajecta.control import Control
+from trajecta.distance import dtw
+from trajecta.distance.series import Series
+
+
+@dataclass
+class Space:
+    """The items to cluster, and work on them that algorithms share.
+
+    A feature vector is a series of one step. With `metric` "dtw", `radius` is the band.
+    """
+
+    items: Series
+    metric: str
+    radius: int | None = None
+    condensed: Floats | None = None
+    trees: dict[str, Floats] = field(default_factory=dict)
+
+    @classmethod
+    def of_features(cls, features: Floats, metric: str = "euclidean") -> "Space":
+        return cls(Series.from_stack(features[:, None, :]), metric)
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def distances(self, control: Control) -> Floats:
+        if self.condensed is None:
+            if self.metric == "dtw":
+                self.condensed = dtw.pairwise(self.items, self.radius, control)
+            else:
+                self.condensed = pdist(self.items.values, self.metric)
+        return self.condensed
+
+
+@dataclass(frozen=True)
+class Request:
+    """How to fit: the values of k that the data allows, and the job's settings."""
+
+    ks: list[int]
+    seed: int
+    admissibility: Admissibility
+    control: Control
+
+
+@dataclass
+class Fit:
+    """One clustering, or the reason why there is none.
+
+    Where the algorithm gives each item to its nearest prototype, `prototypes` has one for each
+    cluster. `parameters` is whatever it found out about its own settings.
+    """
+
+    labels: Ints | None = None
+    prototypes: Series | None = None
+    parameters: dict[str, float] = field(default_factory=dict)
+    k: int | None = None
+    reason: str | None = None
+
+    @property
+    def sizes(self) -> list[int]:
+        return [] if self.labels is None else np.bincount(self.labels + 1)[1:].tolist()

@@ -1,0 +1,143 @@
+"""DBSCAN with a search over its radius and minimum size. Its labels are scikit-learn's.
+
+The matrix is read twice, whatever the number of settings: for each item's nearest neighbours,
+and for a spanning tree under the distance max(d, both core distances). Any two core points
+within the radius are linked through those edges alone, so a setting costs O(n) and not O(n²).
+"""
+
+import numpy as np
+
+from trajecta.arrays import Floats, Ints
+from trajecta.clustering.contract import Fit, Request, Space
+from trajecta.clustering.options import Clusterer
+from trajecta.compiled import inlined, kernel
+from trajecta.distance.condensed import distance
+from trajecta.evaluation.silhouette import mean_silhouettes, silhouette_samples
+
+MIN_SAMPLES = (3, 5, 8, 12, 20)
+CORE_SHARES = np.linspace(0.24, 1, 20)  # each radius makes this share of the items core points
+
+
+def fit(space: Space, options: Clusterer, request: Request) -> list[Fit]:
+    n, control = len(space), request.control
+    sizes = [options.min_samples] if options.min_samples else MIN_SAMPLES
+    if not (sizes := [size for size in sizes if size <= n]):
+        return [Fit(reason=f"DBSCAN needs more than {n} patients for its minimum size.")]
+    condensed = space.distances(control)
+    neighbours, reach = _nearest(condensed, n, max(sizes))
+    control.report(0.3)
+    parents, heights = _spanning_tree(condensed, reach[:, -1].copy())
+    control.report(0.6)
+
+    distinct: dict[bytes, Fit] = {}
+    for size in sizes:
+        core = reach[:, size - 1].copy()
+        radii = [options.eps] if options.eps else np.unique(np.quantile(core, CORE_SHARES))
+        for eps in radii:
+            labels = _label(neighbours, reach, parents, heights, core, eps)
+            found = Fit(labels, parameters={"eps": float(eps), "min_samples": size})
+            distinct.setdefault(labels.tobytes(), found)
+
+    fits = list(distinct.values())
+    admissible = [found for found in fits if request.admissibility.allows(found.sizes, n)]
+    # Leaving patients out flatters a silhouette, so keep the limit on noise as long as possible.
+    split = [found for found in fits if len(found.sizes) > 1]
+    covering = [f for f in split if sum(f.sizes) >= (1 - request.admissibility.max_noise) * n]
+    if not (candidates := admissible or covering or split):
+        return fits[-1:]
+    labelings = [found.labels for found in candidates if found.labels is not None]
+    scores = mean_silhouettes(silhouette_samples(condensed, labelings, control.between(0.6, 1)))
+    return [candidates[np.argmax(scores)]]
+
+
+@kernel
+def _nearest(condensed: Floats, n: int, count: int) -> tuple[Ints, Floats]:
+    """Each item's `count` nearest items, itself included, and their distances."""
+    neighbours, reach = np.empty((n, count), np.int64), np.full((n, count), np.inf)
+    limit = np.full(n, np.inf)
+    at = 0
+    for i in range(n):
+        _insert(neighbours, reach, limit, i, i, 0.0)
+        for j in range(i + 1, n):
+            if condensed[at] < limit[i]:
+                _insert(neighbours, reach, limit, i, j, condensed[at])
+            if condensed[at] < limit[j]:
+                _insert(neighbours, reach, limit, j, i, condensed[at])
+            at += 1
+    return neighbours, reach
+
+
+@inlined
+def _insert(neighbours: Ints, reach: Floats, limit: Floats, i: int, j: int, gap: float) -> None:
+    place = reach.shape[1] - 1
+    while place > 0 and reach[i, place - 1] > gap:
+        neighbours[i, place], reach[i, place] = neighbours[i, place - 1], reach[i, place - 1]
+        place -= 1
+    neighbours[i, place], reach[i, place] = j, gap
+    limit[i] = reach[i, -1]
+
+
+@kernel
+def _spanning_tree(condensed: Floats, core: Floats) -> tuple[Ints, Floats]:
+    """Prim's algorithm. Returns each item's parent and the weight of the edge to it."""
+    n = len(core)
+    parents, heights = np.zeros(n, np.int64), np.full(n, np.inf)
+    outside, newest = np.arange(n), 0
+    for left in range(n, 1, -1):
+        kept, closest, lowest = 0, 0, np.inf
+        for at in range(left):
+            item = outside[at]
+            if item == newest:
+                continue
+            outside[kept] = item
+            kept += 1
+            weight = max(distance(condensed, n, newest, item), core[newest], core[item])
+            if weight < heights[item]:
+                parents[item], heights[item] = newest, weight
+            if heights[item] < lowest:
+                closest, lowest = item, heights[item]
+        newest = closest
+    return parents, heights
+
+
+@inlined
+def _root(leader: Ints, item: int) -> int:
+    while leader[item] != item:
+        leader[item] = leader[leader[item]]
+        item = leader[item]
+    return item
+
+
+@inlined
+def _join(leader: Ints, a: int, b: int) -> None:
+    a, b = _root(leader, a), _root(leader, b)
+    leader[max(a, b)] = min(a, b)
+
+
+@kernel
+def _label(
+    neighbours: Ints, reach: Floats, parents: Ints, heights: Floats, core: Floats, eps: float
+) -> Ints:
+    n, count = neighbours.shape
+    leader = np.arange(n)
+    for item in range(n):
+        if heights[item] <= eps:
+            _join(leader, item, parents[item])
+        for at in range(count if core[item] <= eps else 0):
+            if reach[item, at] <= eps and core[neighbours[item, at]] <= eps:
+                _join(leader, item, neighbours[item, at])
+    labels, clusters = np.full(n, -1), 0
+    for item in range(n):
+        if core[item] <= eps:
+            root = _root(leader, item)
+            if root == item:
+                labels[item] = clusters
+                clusters += 1
+            labels[item] = labels[root]
+    for item in range(n):  # a border point joins the first cluster that reaches it
+        for at in range(count if core[item] > eps else 0):
+            other = neighbours[item, at]
+            reached = reach[item, at] <= eps and core[other] <= eps
+            if reached and (labels[item] < 0 or labels[other] < labels[item]):
+                labels[item] = labels[other]
+    return labels

@@ -1,0 +1,20 @@
+"""How this project compiles with numba."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It frees the GIL, for threads and heartbeats."""
+    return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+
+
+def inlined(function: Function) -> Function:
+    """Compile a helper into its callers, where LLVM unrolls its loops for constant arguments."""
+    # Unlike njit, this types the helper once, not once for each constant it is called with.
+    return cast(Function, register_jitable(forceinline=True, error_model="numpy")(function))

@@ -1,0 +1,64 @@
+"""Threads, memory, progress and cancellation for long computations."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TypeVar
+
+import psutil
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+
+def available_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def available_memory() -> int:
+    """The bytes that one job may plan with: most of the machine's, or of its container's."""
+    total = int(psutil.virtual_memory().total)
+    container = Path("/sys/fs/cgroup/memory.max")
+    if container.exists() and (limit := container.read_text().strip()).isdigit():
+        total = min(total, int(limit))
+    return total * 3 // 4
+
+
+@dataclass(frozen=True)
+class Control:
+    """What a computation may use, and where it says how far it is.
+
+    `report` takes a share from 0 to 1 and raises if the work is no longer wanted, so call it
+    between short blocks: a compiled loop cannot be interrupted.
+    """
+
+    threads: int = field(default_factory=available_cores)
+    report: Callable[[float], None] = lambda _share: None
+
+    def between(self, start: float, stop: float) -> "Control":
+        """The control for a piece that takes this work from `start` to `stop`."""
+        return replace(self, report=lambda share: self.report(start + (stop - start) * share))
+
+    def piece(self, index: int, count: int) -> "Control":
+        return self.between(index / count, (index + 1) / count)
+
+    def alone(self) -> "Control":
+        """The control for one item of `map`: one thread, and no progress of its own."""
+        return replace(self.between(0, 0), threads=1)
+
+    def map(self, work: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
+        """Apply `work`, which should free the GIL, to the items on all threads, in order."""
+        pool = ThreadPoolExecutor(self.threads)
+        apply = pool.map if self.threads > 1 and len(items) > 1 else map
+        answers = []
+        try:
+            for answer in apply(work, items):
+                answers.append(answer)
+                self.report(len(answers) / len(items))
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return answers

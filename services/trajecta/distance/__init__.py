@@ -1,0 +1,1 @@
+"""DTW, and ways to read a condensed distance matrix quickly."""

@@ -1,0 +1,99 @@
+"""Series of any lengths in one array."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from trajecta.arrays import LARGEST_VALUE, Floats, Ints
+from trajecta.errors import InputError, some
+
+
+@dataclass(frozen=True)
+class Series:
+    """Series `i` is `values[offsets[i]:offsets[i + 1]]`, with a column per channel."""
+
+    values: Floats
+    offsets: Ints
+
+    def __post_init__(self) -> None:
+        # Kernels read the memory directly, and numba would compile again for a read-only array.
+        object.__setattr__(self, "values", np.require(self.values, np.float64, "CW"))
+        object.__setattr__(self, "offsets", np.require(self.offsets, np.int64, "CW"))
+
+    @classmethod
+    def from_lengths(cls, values: Floats, lengths: ArrayLike) -> "Series":
+        return cls(values, np.concatenate([[0], np.cumsum(lengths)]))
+
+    @classmethod
+    def from_stack(cls, stack: Floats) -> "Series":
+        count, length, channels = stack.shape
+        return cls(stack.reshape(count * length, channels), np.arange(count + 1) * length)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> Ints:
+        return np.diff(self.offsets)
+
+    @property
+    def channels(self) -> int:
+        return int(self.values.shape[1])
+
+    @property
+    def owners(self) -> Ints:
+        """The series that each row of `values` belongs to."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    @property
+    def is_ragged(self) -> bool:
+        return bool(np.ptp(self.lengths))
+
+    def stack(self) -> Floats:
+        """Series of one length as (series, length, channels)."""
+        return self.values.reshape(len(self), -1, self.channels)
+
+    def to_lists(self) -> list[list[list[float]]]:
+        return [part.tolist() for part in np.split(self.values, self.offsets[1:-1])]
+
+    def rows_of(self, chosen: Ints) -> Ints:
+        lengths = self.lengths[chosen]
+        shift = self.offsets[chosen] - (np.cumsum(lengths) - lengths)
+        return np.asarray(np.repeat(shift, lengths) + np.arange(lengths.sum()))
+
+    def take(self, chosen: Ints) -> "Series":
+        return Series.from_lengths(self.values[self.rows_of(chosen)], self.lengths[chosen])
+
+
+def pack(series: ArrayLike | Sequence[ArrayLike], names: Sequence[str] | None = None) -> Series:
+    """Check users' series and pack them. Errors name a series by `names`, or by position."""
+
+    def refuse(wrong: Sequence[int] | Ints, fault: str) -> InputError:
+        return InputError(f"Series {some(names[i] if names else i for i in wrong)}: {fault}.")
+
+    items = series if isinstance(series, Sequence) else np.asarray(series)
+    if len(items) == 0:
+        raise InputError("There are no series.")
+    if isinstance(items, np.ndarray) and items.dtype.kind in "fiu" and items.ndim in (2, 3):
+        packed = Series.from_stack(np.atleast_3d(items))
+    else:
+        arrays = []
+        for position, item in enumerate(items):
+            try:
+                array = np.asarray(item, dtype=np.float64)
+            except (TypeError, ValueError):
+                raise refuse([position], "needs a number per channel at every step") from None
+            if array.ndim not in (1, 2):
+                raise refuse([position], "must be a list of numbers, or of lists of numbers")
+            arrays.append(array[:, None] if array.ndim == 1 else array)
+            if arrays[-1].shape[1] != arrays[0].shape[1]:
+                raise refuse([position], "has another number of channels than the first")
+        packed = Series.from_lengths(np.concatenate(arrays), [len(array) for array in arrays])
+    if len(empty := np.flatnonzero(packed.lengths * packed.channels == 0)):
+        raise refuse(empty, "has no values")
+    if not (usable := np.abs(packed.values) <= LARGEST_VALUE).all():
+        wrong = np.unique(packed.owners[~usable.all(axis=1)])
+        raise refuse(wrong, f"has a value that is missing, infinite or beyond {LARGEST_VALUE:g}")
+    return packed

@@ -1,0 +1,36 @@
+"""The error that users can put right themselves."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """The data or the spec is wrong. Name the column, row or patient, never a measurement."""
+
+    def __init__(self, message: str, *, field: str | None = None) -> None:
+        super().__init__(message)
+        self.field = field
+
+
+class TooLargeError(InputError):
+    """The input is past a documented limit."""
+
+
+class NotFoundError(InputError):
+    """A model, table, dataset or job that was asked for by name does not exist."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence that points from a wrong name to the nearest right one."""
+    by_lower = {candidate.lower(): candidate for candidate in known}
+    nearest = difflib.get_close_matches(name.lower()[:200], by_lower, n=1)
+    if nearest:
+        return f"Did you mean {by_lower[nearest[0]]!r}?"
+    return f"There are: {some(by_lower.values(), most=20)}."
+
+
+def some(names: Iterable[object], most: int = 5) -> str:
+    """The first few names, for a message."""
+    listed = list(names)
+    shown = ", ".join(repr(str(name)) for name in listed[:most]) or "none"
+    return shown if len(listed) <= most else f"{shown} and {len(listed) - most} more"

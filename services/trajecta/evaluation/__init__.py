@@ -1,0 +1,1 @@
+"""Scores and statistical tests, shared by the analyses."""

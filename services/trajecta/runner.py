@@ -1,0 +1,86 @@
+"""Running an analysis in this process, with the same steps that workers run."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from trajecta.analysis import Result, Spec, Split, Step, Workspace
+from trajecta.control import Control, available_cores, available_memory
+from trajecta.errors import InputError
+from trajecta.registry import parse_spec
+from trajecta.tables.dataset import Dataset
+from trajecta.tables.reading import read_frame, read_path
+
+Data = pd.DataFrame | str | os.PathLike[str]
+
+
+@dataclass
+class _InMemory(Workspace[Any]):
+    datasets: dict[str, Dataset]
+    scratch: dict[str, Any]
+    kept: dict[str, Any]
+
+    def dataset(self, reference: str | None) -> Dataset:
+        return self.datasets[str(reference)]
+
+    def load(self, name: str) -> Any:
+        return self.kept[name] if name in self.kept else self.scratch[name]
+
+    def save(self, name: str, value: Any, *, keep: bool = False) -> None:
+        (self.kept if keep else self.scratch)[name] = value
+
+
+def run(
+    spec: Spec | Mapping[str, Any],
+    data: Data | None = None,
+    *,
+    others: Mapping[str, Data] | None = None,
+    threads: int | None = None,
+    progress: Callable[[float, str], None] | None = None,
+) -> Result:
+    """Run an analysis on a DataFrame or a file, or on the data inside the spec.
+
+    Any other dataset that the spec names is looked up in `others`, or else read as a path.
+    `progress` is called with a share from 0 to 1 and the stage.
+    """
+    spec = spec.model_copy() if isinstance(spec, Spec) else parse_spec(spec)
+    sources = dict(others or {})
+    if (inline := spec.take_inline_data()) is not None and data is not None:
+        raise InputError("The data is given twice: in the spec and beside it.")
+    if inline is not None or data is not None:
+        spec.dataset = "data"
+    if data is not None:
+        sources["data"] = data
+    datasets = {
+        name: inline if inline and name == "data" else _read(sources.get(name, name))
+        for name in spec.datasets()
+    }
+    control = Control(threads or available_cores())
+    work = _InMemory(spec, control, available_memory(), datasets, {}, {})
+    spec.check({name: dataset.summary for name, dataset in datasets.items()}, work.memory)
+    done = 0.0
+
+    def execute(step: Step) -> Split | Result | None:
+        nonlocal done
+        if progress is not None:
+            whole = Control(control.threads, lambda share: progress(min(share, 0.99), step.stage))
+            work.control = whole.between(done, done + step.share)
+        work.control.report(0)
+        done += step.share
+        return step.run(work)
+
+    outcome = execute(spec.first_step)
+    while isinstance(outcome, Split):
+        for part in outcome.parts:
+            execute(part)
+        outcome = execute(outcome.then)
+    assert outcome is not None
+    return outcome.attach(work.kept.__getitem__)
+
+
+def _read(data: Data) -> Dataset:
+    return read_frame(data) if isinstance(data, pd.DataFrame) else read_path(Path(data))

@@ -1,0 +1,69 @@
+"""What all specs and results have in common as pydantic models."""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from trajecta.errors import InputError, suggest
+
+
+class Options(BaseModel):
+    """Input from users: unknown fields are refused, with the nearest valid name."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown(cls, given: Any) -> Any:
+        for name in given if isinstance(given, dict) else ():
+            if name not in cls.model_fields:
+                message = f"Unknown field {name!r}. {suggest(str(name), cls.model_fields)}"
+                raise InputError(message, field=str(name))
+        return given
+
+
+def read_json(data: bytes) -> Any:
+    try:
+        value = json.loads(data)
+        if b"\\ud" in data or b"\\uD" in data or b"\xed" in data:
+            json.dumps(value, ensure_ascii=False).encode()  # refuses half of a surrogate pair
+    except json.JSONDecodeError as error:
+        where = f"line {error.lineno}, column {error.colno}"
+        raise InputError(f"The spec is not valid JSON: {error.msg} at {where}.") from None
+    except RecursionError:
+        raise InputError("The spec is nested too deeply.") from None
+    except ValueError:
+        raise InputError("The spec is not valid JSON.") from None
+    return value
+
+
+def explain(errors: Iterable[Mapping[str, Any]]) -> InputError:
+    """One error for pydantic's list of them, without the input that they quote."""
+    by_field: dict[str, list[str]] = {}
+    for error in errors:
+        # Pydantic also lists the member of a union that it tried, such as `list[int]`.
+        path = [str(part) for part in error["loc"] if not _is_type_name(part)]
+        cause = error.get("ctx", {}).get("error")
+        if isinstance(cause, InputError) and cause.field:
+            path.append(cause.field)
+        message = str(cause) if isinstance(cause, InputError) else error["msg"]
+        messages = by_field.setdefault(".".join(path), [])
+        if message not in messages:
+            messages.append(message)
+        if len(by_field) > 5:
+            break
+    lines = [
+        (f"{field}: " if field else "") + ", or ".join(messages).rstrip(".")
+        for field, messages in by_field.items()
+    ]
+    text = "; ".join(lines)
+    return InputError(
+        text if text.endswith("?") else text + ".", field=next(iter(by_field)) or None
+    )
+
+
+def _is_type_name(part: object) -> bool:
+    plain = ("int", "float", "str", "bool", "constrained-int", "constrained-float")
+    return isinstance(part, str) and (part in plain or part.endswith("]"))

@@ -1,0 +1,113 @@
+"""From a file or a DataFrame to a dataset."""
+
+import gzip
+import hashlib
+import io
+import zlib
+from collections import Counter
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from trajecta.errors import InputError
+from trajecta.tables import limits
+from trajecta.tables.cells import ABSENT, Grid, is_text, mask, without
+from trajecta.tables.dataset import Dataset
+from trajecta.tables.delimited import read_delimited
+from trajecta.tables.summary import Reading, Summary
+from trajecta.tables.survey import survey
+from trajecta.tables.typed import from_frame
+
+
+def read_path(path: Path) -> Dataset:
+    if not path.is_file():
+        raise InputError(f"There is no file {str(path)!r}.")
+    limits.check_bytes(path.stat().st_size)
+    return read_bytes(path.read_bytes())
+
+
+def read_bytes(data: bytes) -> Dataset:
+    """The format is told by the content, whatever the file is called."""
+    digest = hashlib.sha256(data).hexdigest()
+    if packed := data.startswith(b"\x1f\x8b"):
+        data = gunzip(data)
+    if not data or data.isspace():
+        raise InputError("The file is empty.")
+    grid = read_delimited(data)
+    grid.read.compression = "gzip" if packed else None
+    return _finish(grid, "table", digest)
+
+
+def read_frame(frame: pd.DataFrame, kind: Literal["table", "series"] = "table") -> Dataset:
+    grid = from_frame(frame, Reading(format="records"))
+    digest = hashlib.sha256(repr(grid.header).encode())
+    for column in grid.columns:
+        digest.update(pd.util.hash_array(column.to_numpy(zero_copy_only=False)).tobytes())
+    return _finish(grid, kind, digest.hexdigest())
+
+
+def gunzip(data: bytes) -> bytes:
+    try:
+        with gzip.open(io.BytesIO(data)) as stream:
+            size = 0
+            while block := stream.read(2**24):  # measured first, so that a bomb takes no memory
+                limits.check_bytes(size := size + len(block))
+        return gzip.decompress(data)
+    except (OSError, EOFError, zlib.error):
+        raise InputError("The gzip file is damaged or cut off.") from None
+
+
+def _finish(grid: Grid, kind: Literal["table", "series"], digest: str) -> Dataset:
+    header = [" ".join(name.replace("\0", "").split()) for name in grid.header]
+    columns = grid.columns
+    if kind == "table":
+        columns = [
+            without(pc.utf8_trim_whitespace(c), ABSENT) if is_text(c) else c for c in columns
+        ]
+    used = [at for at, c in enumerate(columns) if header[at] or c.null_count < len(c)]
+    if len(used) < 2:
+        raise InputError("The table needs two columns or more, split by , ; | or tabs.")
+    table = pa.table([columns[at] for at in used], _distinct_names(header, used))
+
+    keep = _data_rows(table, [header[at] for at in used], notes=grid.read.header_row is not None)
+    if not keep.any():
+        raise InputError("The table is empty: it has a header and no rows.")
+    grid.read.skipped_rows = int((~keep).sum())
+    table, rows = (table, grid.rows) if keep.all() else (table.filter(keep), grid.rows[keep])
+    described = survey(table, rows, typed_by_hand=grid.read.format == "text")
+    for column in described:
+        column.labels = (grid.labels or {}).get(column.name)
+    summary = Summary(kind=kind, rows=len(rows), columns=described, read=grid.read, sha256=digest)
+    return Dataset(summary, table, rows)
+
+
+def _distinct_names(header: list[str], used: list[int]) -> list[str]:
+    """Neither of two equal names stays as it is, so that a spec cannot get the wrong one."""
+    names = [header[at] for at in used]
+    while (counts := Counter(names)).total() > len(counts) or "" in counts:
+        names = [
+            name if name and counts[name] == 1 else f"{name} (column {at + 1})".strip()
+            for name, at in zip(names, used, strict=True)
+        ]
+    return names
+
+
+def _data_rows(table: pa.Table, header: list[str], notes: bool) -> np.ndarray:
+    """Leave out blank rows, the header again, and notes of one cell below the table."""
+    filled = np.zeros(len(table), np.int32)
+    repeats = np.ones(len(table), bool)
+    for name, chunks in zip(header, table.columns, strict=True):
+        cells = chunks.combine_chunks()
+        filled += mask(cells.is_valid())
+        if name and repeats.any():
+            repeats &= mask(pc.equal(cells, name)) if is_text(cells) else False
+    keep = (filled > 0) & ~repeats
+    if notes and len(fuller := np.flatnonzero(filled > 1)):
+        # A last patient with an id and nothing else is not a note: notes have spaces in them.
+        for at in np.flatnonzero(keep[fuller[-1] + 1 :])[:100] + fuller[-1] + 1:
+            keep[at] = not any(" " in str(column[at].as_py()) for column in table.columns)
+    return keep

@@ -1,0 +1,68 @@
+"""What was read from a file, and how. A spec is checked against this before it is queued."""
+
+import re
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from trajecta.errors import InputError, some, suggest
+
+Kind = Literal["number", "date", "clock", "visit_code", "text", "empty"]
+DateOrder = Literal["day_first", "month_first"]
+
+
+class Column(BaseModel):
+    name: str
+    kind: Kind
+    missing: int = 0
+    distinct: int | None = Field(None, description="Not counted for fractional numbers.")
+    censored: int = Field(0, description="Assay limits such as >1700, read as the limit.")
+    decimal: Literal[".", ","] | None = Field(None, description="Null where nothing shows it.")
+    date_order: DateOrder | Literal["ambiguous"] | None = None
+    unreadable_row: int | None = Field(None, description="The first row that makes it text.")
+    ambiguous_row: int | None = Field(None, description="The first number such as 1,234.")
+    labels: dict[str, str] | None = Field(None, description="SPSS or Stata value labels.")
+
+
+class Reading(BaseModel):
+    format: str
+    compression: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    sheet: str | None = None
+    header_row: int | None = None
+    skipped_rows: int = Field(0, description="Blank rows, repeated headers and closing notes.")
+    short_rows: int = Field(0, description="Rows that end early; their last cells are missing.")
+
+
+class Summary(BaseModel):
+    kind: Literal["table", "series"]
+    rows: int
+    columns: list[Column]
+    read: Reading
+    sha256: str
+
+    def find(self, name: str) -> Column | None:
+        found = match(name, [column.name for column in self.columns])
+        return next((column for column in self.columns if column.name == found), None)
+
+    def column(self, name: str, field: str) -> Column:
+        if found := self.find(name):
+            return found
+        hint = suggest(name, [column.name for column in self.columns])
+        raise InputError(f"There is no column {name!r}. {hint}", field=field)
+
+
+def match(name: str, known: list[str]) -> str | None:
+    """The name itself, or else the one that differs from it only in case, spaces or dots."""
+    if name in known:
+        return name
+    wanted = loosely(name)
+    alike = [candidate for candidate in known if loosely(candidate) == wanted]
+    if len(alike) > 1:
+        raise InputError(f"{name!r} could mean {some(alike)}. Spell it exactly.")
+    return alike[0] if alike else None
+
+
+def loosely(name: str) -> str:
+    return re.sub(r"[\s._]+", "_", name.strip().casefold())

@@ -1,0 +1,103 @@
+"""Visit times that are not plain numbers: dates (days), HH:MM (hours), visit codes (months)."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from trajecta.arrays import Bools, Floats
+from trajecta.tables.cells import mask
+from trajecta.tables.summary import DateOrder, Kind
+
+UNITS: dict[Kind, str] = {"date": "days", "clock": "hours", "visit_code": "months"}
+
+_CLOCK = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
+_VISIT = re.compile(r"(m|month|y|year)[ _]?(\d+)")
+_FIRST_VISITS = ("bl", "baseline", "sc", "scmri", "screening")
+_NO_VISIT = re.compile(r"f|nv|uns\d*")  # failed screening, no visit, unscheduled
+_YEAR_LAST = r"^(?P<a>\d\d?)(?P<mark>[-/.]) ?(?P<b>\d\d?)[-/.] ?(?P<year>\d{4}|\d\d)(?P<rest> .*)?$"
+_OTHER_DATES = (
+    r"(?i)^\d{4}[-/.]\d\d?[-/.]\d\d?([ T].*)?$|^\d{4}-\d\d$|^\d\d?/\d{4}$"
+    r"|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec).*(\d{4}|\d\D+\d\d)"
+    r"|\d\W*(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\D*\d\d"
+)
+
+
+class Times(NamedTuple):
+    values: Floats
+    unreadable: Bools
+    date_order: DateOrder | str | None = None
+
+
+def parse_times(words: pa.Array, kind: Kind, date_order: str | None = None) -> Times:
+    """Read distinct, non-empty cells as one kind of time."""
+    if kind == "date":
+        return _dates(words, date_order)
+    read = _hours if kind == "clock" else visit_months
+    values = [read(word) for word in words.to_pylist()]
+    return Times(np.array(values, np.float64), np.array([v is None for v in values], bool))
+
+
+def visit_months(word: str) -> float | None:
+    """NaN for a code that stands for no scheduled visit; None for what is not a code."""
+    word = word.casefold()
+    if word in _FIRST_VISITS:
+        return 0.0
+    if found := _VISIT.fullmatch(word):
+        return float(found[2]) * (12 if found[1][0] == "y" else 1)
+    return np.nan if _NO_VISIT.fullmatch(word) else None
+
+
+def compact_dates(numbers: Floats) -> Floats | None:
+    """Days, if every number is a date such as 20240131."""
+    known = numbers[~np.isnan(numbers)]
+    if len(known) == 0 or known.min() < 18000101 or known.max() > 21991231 or (known % 1).any():
+        return None
+    distinct, codes = np.unique(numbers, return_inverse=True)
+    days = _days(pd.to_datetime(distinct, format="%Y%m%d", errors="coerce", utc=True))[codes]
+    return days if np.array_equal(np.isnan(days), np.isnan(numbers)) else None
+
+
+def _hours(word: str) -> float | None:
+    found = _CLOCK.fullmatch(word)
+    return found and int(found[1]) + int(found[2]) / 60 + float(found[3] or 0) / 3600
+
+
+def _dates(words: pa.Array, order: str | None) -> Times:
+    parts = pc.extract_regex(words, _YEAR_LAST)
+    year_last = mask(parts.is_valid())
+    spelled = pc.if_else(pc.match_substring_regex(words, _OTHER_DATES), words, None)
+    if year_last.any():
+        a, mark, b, year, rest = parts.filter(year_last).flatten()
+        first, second, years = (part.cast(pa.int64()).to_numpy() for part in (a, b, year))
+        if order is None and (first > 12).any() != (second > 12).any():
+            order = "day_first" if (first > 12).any() else "month_first"
+        elif order is None and ((first > 12).any() or (first == second).all()):
+            order = "day_first"  # mixed orders: the dates that this cannot read are named
+        elif order is None:
+            order = "day_first" if set(mark.to_pylist()) == {"."} else "ambiguous"
+        day, month = (b, a) if order == "month_first" else (a, b)
+        century = np.where(years >= 100, 0, np.where(years < 69, 2000, 1900))
+        iso = pc.binary_join_element_wise(
+            pa.array(years + century).cast(words.type),
+            pc.utf8_lpad(month, 2, "0"),
+            pc.binary_join_element_wise(pc.utf8_lpad(day, 2, "0"), rest, pa.scalar("", rest.type)),
+            pa.scalar("-", words.type),
+        )
+        possible = pc.less_equal(month.cast(pa.int64()), 12)
+        spelled = pc.replace_with_mask(spelled, year_last, pc.if_else(possible, iso, None))
+    text = spelled.to_pandas()
+    days = _days(pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True))
+    if (other := np.isnan(days) & mask(spelled.is_valid())).any():
+        days[other] = _days(pd.to_datetime(text[other], format="mixed", errors="coerce", utc=True))
+    return Times(days, np.isnan(days), order if year_last.any() else None)
+
+
+def _days(moments: "pd.Series[pd.Timestamp] | pd.DatetimeIndex") -> Floats:
+    since = pd.DatetimeIndex(moments).as_unit("us").tz_localize(None).to_numpy() - np.datetime64(
+        0, "us"
+    )
+    return np.asarray(since / np.timedelta64(1, "D"))

@@ -1,0 +1,1 @@
+"""The `trajectories` analysis: from a table of visits to groups of patients."""

@@ -1,0 +1,146 @@
+"""What a spec and its datasets' summaries show to be wrong, before any work is queued."""
+
+from collections.abc import Mapping
+
+from trajecta.clustering.options import ALGORITHMS
+from trajecta.errors import InputError, suggest
+from trajecta.tables.dataset import ambiguous_number, not_a_number, not_a_time
+from trajecta.tables.summary import Column, Summary
+from trajecta.trajectories.layout import visit_columns
+from trajecta.trajectories.spec import MAX_MODELS, Preparation, TrajectoriesSpec
+
+
+def check(spec: TrajectoriesSpec, summaries: Mapping[str, Summary], memory: int) -> None:
+    if spec.dataset is None:
+        raise InputError("Give the data as dataset, visits or series.", field="dataset")
+    summary = summaries[spec.dataset]
+    patient = check_table(spec, summary)
+    _check_names(spec)
+    _check_timelines(spec)
+    _check_descriptors(spec, summary, summaries)
+    models = len(spec.sets()) * sum(len(method.ks) or 1 for method in spec.methods)
+    if not 0 < models <= MAX_MODELS:
+        message = f"The spec gives {models:,} models; there must be 1 to {MAX_MODELS:,}."
+        raise InputError(message, field="biomarker_sets")
+    _check_memory(spec, patient.distinct or summary.rows, memory)
+
+
+def check_table(spec: Preparation, summary: Summary) -> Column:
+    """Check that the table has the biomarkers, and return its column of patients."""
+    if summary.kind == "series":
+        for name in sorted(Preparation.model_fields.keys() - {"biomarkers", "scale"}):
+            if getattr(spec, name) != Preparation.model_fields[name].default:
+                raise InputError(f"{name} does not apply to series; only scale does.", field=name)
+        return summary.columns[0]
+    if spec.columns is None or spec.biomarkers is None:
+        field = "columns" if spec.columns is None else "biomarkers"
+        raise InputError(f"A table needs {field} in the spec.", field=field)
+    named = spec.columns.model_dump(exclude_none=True)
+    found = {role: summary.column(name, f"columns.{role}") for role, name in named.items()}
+    if time := found.get("time"):
+        _check_time(spec, time)
+    if "variable" not in found:  # otherwise the names are cells, which the summary does not list
+        for field, names in (
+            ("biomarkers", spec.biomarkers),
+            ("divide_by", spec.divide_by.values()),
+        ):
+            for name in names:
+                wide = [] if time else [column for column, _ in visit_columns(summary, name)]
+                if not (time or wide or field == "divide_by"):
+                    message = f"Name the time column, or have columns such as {name}_0, {name}_12."
+                    raise InputError(message, field="columns.time")
+                for column in wide or [summary.column(name, field)]:
+                    _check_numbers(spec, name, column, field, may_be_empty=bool(wide))
+    return found["patient"]
+
+
+def _declares_text(spec: Preparation, name: str) -> bool:
+    return any(isinstance(code, str) for code in spec.missing_codes(name))
+
+
+def _check_numbers(
+    spec: Preparation, name: str, column: Column, field: str, may_be_empty: bool = False
+) -> None:
+    if column.kind == "empty" and not may_be_empty:
+        raise InputError(f"Column {column.name!r} has no values.", field=field)
+    if column.ambiguous_row:
+        raise ambiguous_number(column, column.ambiguous_row, field)
+    if column.kind == "text" and not _declares_text(spec, name):
+        raise not_a_number(column, column.unreadable_row, field)
+    if column.kind not in ("number", "text", "empty"):
+        raise InputError(f"Column {column.name!r} holds times, not numbers.", field=field)
+
+
+def _check_time(spec: Preparation, column: Column) -> None:
+    if column.kind == "text" and column.unreadable_row and not _declares_text(spec, column.name):
+        raise not_a_time(column, column.unreadable_row, "columns.time")
+    if column.kind in ("text", "empty"):
+        _check_numbers(spec, column.name, column, "columns.time")
+    if column.date_order == "ambiguous" and spec.date_order is None:
+        raise InputError(
+            f"The dates in column {column.name!r} could be day-first or month-first. "
+            "Set date_order to day_first or month_first.",
+            field="date_order",
+        )
+
+
+def _check_names(spec: TrajectoriesSpec) -> None:
+    known = spec.biomarkers or []
+    for field, names in (
+        ("transform", spec.transform),
+        ("divide_by", spec.divide_by),
+        ("timeline", spec.timeline if isinstance(spec.timeline, dict) else ()),
+        ("biomarker_sets", {name for group in spec.sets() for name in group}),
+    ):
+        for name in set(names) - set(known):
+            message = f"{name!r} is not among the biomarkers. {suggest(name, known)}"
+            raise InputError(message, field=field)
+    covariates = [covariate.name for covariate in spec.covariate_options()]
+    if len(set(covariates)) < len(covariates):
+        raise InputError("A covariate is listed twice.", field="covariates")
+
+
+def _check_timelines(spec: TrajectoriesSpec) -> None:
+    timeline = spec.timeline
+    if timeline == "as_observed" and any(m.representation == "visits" for m in spec.methods):
+        raise InputError("The visits representation needs a common timeline.", field="timeline")
+    if isinstance(timeline, str):
+        return
+    for names in spec.sets():
+        points = {
+            len(timeline if isinstance(timeline, list) else timeline.get(n, [])) for n in names
+        }
+        if len(points) > 1 or 0 in points:
+            message = f"{', '.join(names)}: each needs a timeline, all with equally many points."
+            raise InputError(message, field="timeline")
+        if min(points) < spec.min_visits:
+            raise InputError("The timeline has fewer points than min_visits.", field="min_visits")
+
+
+def _check_descriptors(
+    spec: TrajectoriesSpec, summary: Summary, summaries: Mapping[str, Summary]
+) -> None:
+    wanted = [("covariates", covariate.column) for covariate in spec.covariate_options()]
+    if spec.diagnosis:
+        wanted += [("diagnosis.column", spec.diagnosis.column)]
+        wanted += [("diagnosis.baseline_column", spec.diagnosis.baseline_column or "")]
+    second = summaries[spec.patient_table.dataset] if spec.patient_table else None
+    if spec.patient_table and second:
+        key = spec.patient_table.patient or (spec.columns.patient if spec.columns else "patient")
+        second.column(key, "patient_table.patient")
+    for field, name in wanted:
+        in_cells = spec.columns is not None and spec.columns.variable is not None
+        if name and not (
+            in_cells or (second and second.find(name)) or visit_columns(summary, name)
+        ):
+            summary.column(name, field)
+
+
+def _check_memory(spec: TrajectoriesSpec, patients: int, memory: int) -> None:
+    copies = max(ALGORITHMS[method.algorithm].matrix_copies for method in spec.methods)
+    if (needed := 4 * patients**2 * copies) > memory:
+        raise InputError(
+            f"The distances between {patients:,} patients need {needed / 1e9:.1f} GB, and a job "
+            f"may use {memory / 1e9:.1f} GB. Use fewer patients or a machine with more memory.",
+            field="dataset",
+        )

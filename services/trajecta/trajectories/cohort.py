@@ -1,0 +1,187 @@
+"""From a table's values to the series of the patients who qualify, for one set of biomarkers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from trajecta.arrays import LARGEST_VALUE, Bools, Floats, Ints
+from trajecta.distance.series import Series
+from trajecta.errors import InputError, some
+from trajecta.trajectories.result import CohortSummary, ValueCounts
+from trajecta.trajectories.spec import MAX_POINTS, Preparation
+from trajecta.trajectories.timeline import average_repeats, choose_timeline, snap, starts_of_runs
+from trajecta.trajectories.visits import Values, Visits
+
+
+class Biomarker(NamedTuple):
+    """A value per patient and time, as measured or as a ratio, before any transform."""
+
+    values: Values
+    counts: ValueCounts
+
+
+@dataclass
+class Cohort:
+    """`observed` has the included patients' series in original units, with NaN in the gaps."""
+
+    summary: CohortSummary
+    reason: Ints  # per patient of the table: -1, or the place of their reason in `summary.steps`
+    observed: Series
+    times: Floats
+
+    def to_plain(self) -> dict[str, Any]:
+        return {
+            "summary": self.summary.model_dump(),
+            "reason": self.reason,
+            "observed": self.observed.values,
+            "offsets": self.observed.offsets,
+            "times": self.times,
+        }
+
+    @classmethod
+    def from_plain(cls, plain: Mapping[str, Any]) -> "Cohort":
+        observed = Series(plain["observed"], plain["offsets"])
+        return cls(CohortSummary(**plain["summary"]), plain["reason"], observed, plain["times"])
+
+    def transformed(self, spec: Preparation) -> Series:
+        values = self.observed.values.copy()
+        logged = [name in spec.transform for name in self.summary.biomarkers]
+        values[:, logged] = np.log(values[:, logged])
+        return Series(values, self.observed.offsets)
+
+
+def read_biomarker(visits: Visits, name: str) -> Biomarker:
+    read, censored = visits.numbers(name)
+    timed = read.where(~np.isnan(read.time))
+    values = average_repeats(timed)
+    counts = ValueCounts(
+        read=len(read.value),
+        censored=censored,
+        without_time=len(read.value) - len(timed.value),
+        averaged=len(timed.value) - len(values.value),
+    )
+    if divisor_name := visits.spec.divide_by.get(name):
+        divisor = average_repeats(visits.numbers(divisor_name)[0])
+        # Complex numbers sort by patient and then time, which makes them one key.
+        ours, theirs = (
+            v.patient + 1j * np.nan_to_num(v.time, nan=1e300) for v in (values, divisor)
+        )
+        at = np.searchsorted(theirs, ours)
+        usable = (np.append(theirs, np.nan)[at] == ours) & (np.append(divisor.value, 0)[at] != 0)
+        counts.without_divisor = int((~usable).sum())
+        values = values.where(usable)._replace(
+            value=values.value[usable] / divisor.value[at[usable]]
+        )
+        values = values.where(np.abs(values.value) <= LARGEST_VALUE)
+    return Biomarker(values, counts)
+
+
+def build_cohort(
+    visits: Visits,
+    biomarkers: Mapping[str, Biomarker],
+    filters: Mapping[str, Bools | None],
+    memory: int,
+) -> Cohort:
+    """`filters` marks the patients that each filter drops; None means those without variability."""
+    spec, patients = visits.spec, len(visits.ids)
+    timelines = _timelines(visits, biomarkers)
+    placed, slots, counts = [], [], {}
+    for name, (values, so_far) in biomarkers.items():
+        counts[name] = so_far.model_copy()
+        if timelines is not None:
+            kept, slot, counts[name].off_timeline = snap(values, timelines[name])
+            counts[name].superseded = len(values.time) - len(kept.time) - counts[name].off_timeline
+            values = kept
+            slots.append(slot)
+        placed.append(values)
+
+    least = 1 if visits.dataset.summary.kind == "series" else spec.min_visits
+    fewest = np.min([np.bincount(values.patient, minlength=patients) for values in placed], axis=0)
+    reason, steps = np.full(patients, -1), {}
+    for name, dropped in {"too_few_visits": fewest < least, **filters}.items():
+        reason[(_flat(placed, patients) if dropped is None else dropped) & (reason < 0)] = len(
+            steps
+        )
+        steps[name] = int((reason < 0).sum())
+    included = reason < 0
+
+    if timelines is None:
+        observed, times = _as_observed(
+            [values.where(included[values.patient]) for values in placed]
+        )
+    else:
+        grid = np.column_stack(list(timelines.values()))
+        if 64 * int(included.sum()) * grid.size > memory:
+            raise InputError("The series would not fit in memory. Give a coarser timeline.")
+        observed, times = _on_grid(placed, slots, included, grid)
+    for channel, name in enumerate(biomarkers):
+        column = observed.values[:, channel]
+        counts[name].filled = int(np.isnan(column).sum())
+        counts[name].used = len(column) - counts[name].filled
+        if name in spec.transform and (column <= 0).any():
+            who = np.flatnonzero(included)[np.unique(observed.owners[column <= 0])]
+            patients_named = some(visits.ids.take(who).to_pylist())
+            message = f"{name!r} has no logarithm: it is zero or less for patient {patients_named}."
+            raise InputError(message, field="transform")
+
+    lost = dict(zip(steps, np.bincount(reason + 1, minlength=len(steps) + 1)[1:], strict=True))
+    summary = CohortSummary(
+        biomarkers=list(biomarkers),
+        patients=patients,
+        included=int(included.sum()),
+        excluded={name: int(count) for name, count in lost.items() if count},
+        steps=steps,
+        timeline=timelines and {name: points.tolist() for name, points in timelines.items()},
+        time_unit=visits.time_unit,
+        time_origin=visits.time_origin,
+        values=counts,
+    )
+    return Cohort(summary, reason, observed, times)
+
+
+def _timelines(visits: Visits, biomarkers: Mapping[str, Biomarker]) -> dict[str, Floats] | None:
+    spec = visits.spec
+    if spec.timeline == "as_observed" or visits.dataset.summary.kind == "series":
+        return None
+    if isinstance(spec.timeline, dict):
+        return {name: np.array(spec.timeline[name]) for name in biomarkers}
+    if isinstance(spec.timeline, list):
+        return dict.fromkeys(biomarkers, np.array(spec.timeline))
+    values = [biomarker.values for biomarker in biomarkers.values()]
+    points = choose_timeline(values, len(visits.ids), spec.min_visits, visits.start)
+    return dict.fromkeys(biomarkers, points)
+
+
+def _flat(placed: list[Values], patients: int) -> Bools:
+    """The patients with a biomarker that never changes."""
+    changes = [
+        np.bincount(v.patient[starts_of_runs(v.patient, v.value)], minlength=patients)
+        for v in placed
+    ]
+    return np.asarray(np.min(changes, axis=0) <= 1)
+
+
+def _on_grid(
+    placed: list[Values], slots: list[Ints], included: Bools, grid: Floats
+) -> tuple[Series, Floats]:
+    stack = np.full((included.sum(), *grid.shape), np.nan)
+    place = np.cumsum(included) - 1
+    for channel, (values, slot) in enumerate(zip(placed, slots, strict=True)):
+        ours = included[values.patient]
+        stack[place[values.patient[ours]], slot[ours], channel] = values.value[ours]
+    return Series.from_stack(stack), np.tile(grid, (len(stack), 1))
+
+
+def _as_observed(placed: list[Values]) -> tuple[Series, Floats]:
+    """A step for each time at which a patient has any of the biomarkers."""
+    steps = average_repeats(Values.sorted_from(placed))
+    keys = steps.patient + 1j * steps.time
+    table = np.full((len(keys), len(placed)), np.nan)
+    for channel, values in enumerate(placed):
+        table[np.searchsorted(keys, values.patient + 1j * values.time), channel] = values.value
+    observed = Series(table, np.append(np.flatnonzero(starts_of_runs(steps.patient)), len(keys)))
+    if observed.lengths.max(initial=0) > MAX_POINTS:
+        raise InputError(f"A series has over {MAX_POINTS:,} points. Give a coarser timeline.")
+    return observed, np.repeat(steps.time[:, None], len(placed), axis=1)

@@ -1,0 +1,188 @@
+"""The spec of the `trajectories` analysis."""
+
+import itertools
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from trajecta.analysis import Spec, Step
+from trajecta.clustering.options import ALGORITHMS, Admissibility, Clusterer
+from trajecta.errors import InputError, suggest
+from trajecta.schema import Options
+from trajecta.tables.dataset import Dataset
+from trajecta.tables.summary import DateOrder, Summary
+from trajecta.trajectories.inline import series_dataset, visits_dataset
+
+MAX_POINTS = 20_000  # in one series
+MAX_MODELS = 20_000
+
+
+def _increasing(times: list[float]) -> list[float]:
+    if any(a >= b for a, b in itertools.pairwise(times)):
+        raise InputError("The times must increase.")
+    return times
+
+
+def _distinct(names: list[str]) -> list[str]:
+    if len(set(names)) < len(names):
+        raise InputError("A name is listed twice.")
+    return names
+
+
+Timeline = Annotated[
+    list[float], Field(min_length=2, max_length=MAX_POINTS), AfterValidator(_increasing)
+]
+Names = Annotated[list[str], Field(min_length=1, max_length=1000), AfterValidator(_distinct)]
+Missing = Annotated[list[float | str], Field(max_length=1000)]
+Representation = Literal["dtw", "visits", "baseline", "polynomial"]
+Filter = Literal["no_variability", "first_stage_throughout", "step_back", "many_transitions"]
+
+
+class Columns(Options):
+    patient: str
+    time: str | None = Field(None, description="Leave out for columns such as bili_0, bili_12.")
+    variable: str | None = Field(None, description="With `value`, for a row per measurement.")
+    value: str | None = None
+    unit: str | None = Field(None, description="Mixed units of one variable are refused.")
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if (self.variable or self.value) and not (self.variable and self.value and self.time):
+            raise InputError("A row per measurement needs time, variable and value.")
+        return self
+
+
+class Method(Clusterer):
+    representation: Representation = "dtw"
+    radius: Literal["auto"] | Annotated[int, Field(ge=0, le=10**9)] | None = Field(
+        "auto", description="DTW's band in steps: auto is a tenth of the length, null is none."
+    )
+
+    @model_validator(mode="after")
+    def _compatible(self) -> Self:
+        if self.representation != "dtw":
+            if isinstance(self.radius, int):
+                raise InputError("Only dtw has a radius.", field="radius")
+        elif not ALGORITHMS[self.algorithm].works_on_dtw:
+            raise InputError(f"{self.algorithm} needs features, not dtw.", field="representation")
+        return self
+
+
+class Diagnosis(Options):
+    column: str
+    stages: Names = Field(description="From healthy to worst.")
+    baseline_column: str | None = Field(None, description="Used where baseline has no diagnosis.")
+    aliases: dict[str, str] = Field({}, description="Other spellings, each with its stage.")
+
+    @model_validator(mode="after")
+    def _aliases_are_stages(self) -> Self:
+        for stage in set(self.aliases.values()) - set(self.stages):
+            raise InputError(f"No such stage. {suggest(stage, self.stages)}", field="aliases")
+        return self
+
+
+class Covariate(Options):
+    column: str
+    at: Literal["first", "last"] = Field("first", description="Which of a patient's values.")
+    categorical: bool = Field(False, description="Treat numbers as categories.")
+
+    @property
+    def name(self) -> str:
+        return self.column if self.at == "first" else f"last {self.column}"
+
+
+class PatientTable(Options):
+    """A second dataset with a row per patient, for outcomes and covariates."""
+
+    dataset: str
+    patient: str | None = Field(None, description="By default the same as columns.patient.")
+
+
+class Preparation(Options):
+    """The fields that lead from a table to series."""
+
+    columns: Columns | None = None
+    biomarkers: Names | None = None
+    missing: Missing | dict[str, Missing] = Field([], description="Codes that mean no value.")
+    date_order: DateOrder | None = None
+    time_origin: Literal["auto", "given", "first_visit"] = "auto"
+    timeline: Literal["auto", "as_observed"] | Timeline | dict[str, Timeline] = "auto"
+    min_visits: int = Field(3, ge=1, le=MAX_POINTS)
+    divide_by: dict[str, str] = Field({}, description="Biomarker to column, at the same visit.")
+    transform: dict[str, Literal["log"]] = {}
+    fill_baseline: Literal["first_value", "cohort_mean"] = "first_value"
+    scale: Literal["standard", "minmax", "none", "per_series"] = "standard"
+
+    def missing_codes(self, name: str) -> list[float | str]:
+        return self.missing.get(name, []) if isinstance(self.missing, dict) else self.missing
+
+
+class TrajectoriesSpec(Preparation, Spec):
+    """Group patients by the course of their biomarkers."""
+
+    first_step: ClassVar[Step] = Step("trajectories.steps:prepare", "preparing", 0.05)
+
+    analysis: Literal["trajectories"] = "trajectories"
+    visits: list[dict[str, Any]] | None = Field(None, description="The table, a row per object.")
+    series: dict[str, list[Any]] | None = Field(None, description="Ready series by patient.")
+    biomarker_sets: (
+        Literal["singles", "pairs"]
+        | Annotated[list[Literal["singles", "pairs"] | Names], Field(min_length=1, max_length=1000)]
+        | None
+    ) = None
+    filters: list[Filter] = []
+    methods: list[Method] = Field(default_factory=lambda: [Method()], min_length=1, max_length=200)
+    admissibility: Admissibility = Admissibility()
+    select_by: Literal["silhouette", "progression_accuracy"] = "silhouette"
+    diagnosis: Diagnosis | None = None
+    covariates: list[str | Covariate] = Field([], max_length=200)
+    patient_table: PatientTable | None = None
+    keep_distances: bool = False
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if sum(data is not None for data in (self.dataset, self.visits, self.series)) > 1:
+            raise InputError("Give only one of dataset, visits and series.")
+        by_diagnosis = set(self.filters) - {"no_variability"}
+        if self.diagnosis is None and (by_diagnosis or self.select_by != "silhouette"):
+            raise InputError("These filters, or select_by, need it.", field="diagnosis")
+        if self.biomarkers is None and isinstance(self.biomarker_sets, list):
+            named = [
+                name for group in self.biomarker_sets if isinstance(group, list) for name in group
+            ]
+            self.biomarkers = list(dict.fromkeys(named)) or None
+        return self
+
+    def sets(self) -> list[list[str]]:
+        """The sets of biomarkers to compare, each once."""
+        names, given = self.biomarkers or [], self.biomarker_sets
+        sets: dict[frozenset[str], list[str]] = {}
+        for entry in [given] if isinstance(given, str) else given or [names]:
+            size = 1 if entry == "singles" else 2
+            for group in (
+                [entry] if isinstance(entry, list) else itertools.combinations(names, size)
+            ):
+                sets.setdefault(frozenset(group), list(group))
+                if len(sets) > MAX_MODELS:
+                    break
+        return list(sets.values())
+
+    def covariate_options(self) -> list[Covariate]:
+        return [Covariate(column=c) if isinstance(c, str) else c for c in self.covariates]
+
+    def take_inline_data(self) -> Dataset | None:
+        visits, series, self.visits, self.series = self.visits, self.series, None, None
+        if series is not None:
+            dataset = series_dataset(series, self.biomarkers)
+            self.biomarkers = [column.name for column in dataset.summary.columns[1:]]
+            return dataset
+        return None if visits is None else visits_dataset(visits)
+
+    def datasets(self) -> list[str]:
+        return super().datasets() + ([self.patient_table.dataset] if self.patient_table else [])
+
+    def check(self, summaries: Mapping[str, Summary], memory: int) -> None:
+        from trajecta.trajectories.checks import check  # which imports this module
+
+        check(self, summaries, memory)

@@ -1,0 +1,175 @@
+"""Any layout of a table as one thing: a variable's values, by patient and time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from trajecta.arrays import Floats, Ints
+from trajecta.errors import InputError, suggest
+from trajecta.tables.cells import as_text, encode
+from trajecta.tables.dataset import Dataset
+from trajecta.tables.summary import Column, loosely
+from trajecta.trajectories.layout import visit_columns
+from trajecta.trajectories.spec import Preparation
+
+UNIT_COLUMNS = ("unit_concept_id", "unit", "units")
+
+
+class Values(NamedTuple):
+    """One variable's known values, sorted by patient, time and value."""
+
+    patient: Ints
+    time: Floats
+    value: Floats
+
+    def where(self, chosen: np.ndarray) -> "Values":
+        return Values(*(column[chosen] for column in self))  # type: ignore[arg-type]
+
+    @classmethod
+    def sorted_from(cls, pieces: list["Values"]) -> "Values":
+        values = cls(*map(np.concatenate, zip(*pieces, strict=True)))  # type: ignore[arg-type]
+        values = values.where((values.patient >= 0) & ~np.isnan(values.value))
+        step = np.diff(values.patient)
+        if ((step > 0) | ((step == 0) & (np.diff(values.time) > 0))).all():
+            return values
+        keys = [(name, "ascending") for name in cls._fields]
+        return values.where(pc.sort_indices(pa.table(values._asdict()), keys).to_numpy())
+
+
+@dataclass
+class Visits:
+    """`time` has an entry per row, unless the table has a column per visit."""
+
+    dataset: Dataset
+    spec: Preparation
+    ids: pa.Array  # the patients, in an order that does not depend on that of the rows
+    patient: Ints  # each row's place in `ids`, or -1
+    time: Floats | None = None
+    time_unit: str | None = None
+    time_origin: str = "given"
+    start: float = 0.0  # the time at which most patients start
+
+    def numbers(self, name: str) -> tuple[Values, int]:
+        """The values, and how many of them were assay limits."""
+        pieces, censored = [], 0
+        for column, at, patient, time in self._locate(name):
+            numbers = self.dataset.numbers(column, at, self.spec.missing_codes(name))
+            pieces.append(Values(patient, time, numbers.values))
+            censored += int(numbers.censored.sum())
+        return Values.sorted_from(pieces), censored
+
+    def texts(self, name: str) -> tuple[Values, list[str]]:
+        """Values that number the texts. Of spellings that differ in case, the commonest stays."""
+        pieces, spellings = [], []
+        for column, at, patient, time in self._locate(name):
+            codes, words = self.dataset.texts(column, at, self.spec.missing_codes(name))
+            pieces.append(Values(patient, time, np.where(codes < 0, -1, codes + len(spellings))))
+            spellings += words
+        used = np.concatenate([piece.value for piece in pieces]).astype(np.int64)
+        counts = np.bincount(used + 1, minlength=len(spellings) + 1)[1:]
+        keys = [" ".join(word.casefold().split()) for word in spellings]
+        chosen = {key: word for key, _, word in sorted(zip(keys, counts, spellings, strict=True))}
+        number = np.append(pd.Index(list(chosen)).get_indexer(pd.Index(keys)), np.nan)
+        pieces = [piece._replace(value=number[piece.value.astype(np.int64)]) for piece in pieces]
+        return Values.sorted_from(pieces), list(chosen.values())
+
+    def is_labelled(self, name: str) -> bool:
+        return any(column.labels for column, *_ in self._locate(name))
+
+    def _locate(self, name: str) -> Iterator[tuple[Column, Ints | None, Ints, Floats]]:
+        summary, columns = self.dataset.summary, self.spec.columns
+        if self.time is None:
+            for column, time in visit_columns(summary, name) or [(summary.column(name, name), 0)]:
+                yield column, None, self.patient, np.full(len(self.patient), float(time))
+        elif (
+            columns and columns.value and (len(at := self._rows_of(name)) or not summary.find(name))
+        ):
+            if len(at) == 0:
+                hint = suggest(name, self._variables[1])
+                raise InputError(f"Column {columns.variable!r} never has {name!r}. {hint}")
+            self._check_unit(name, at)
+            yield (
+                summary.column(columns.value, "columns.value"),
+                at,
+                self.patient[at],
+                self.time[at],
+            )
+        else:
+            yield summary.column(name, name), None, self.patient, self.time
+
+    @cached_property
+    def _variables(self) -> tuple[Ints, list[str]]:
+        assert self.spec.columns is not None and self.spec.columns.variable is not None
+        column = self.dataset.summary.column(self.spec.columns.variable, "columns.variable")
+        return self.dataset.texts(column)
+
+    def _rows_of(self, name: str) -> Ints:
+        codes, words = self._variables
+        alike = [at for at, word in enumerate(words) if loosely(word) == loosely(name)]
+        return np.flatnonzero(np.isin(codes, alike))
+
+    def _check_unit(self, name: str, at: Ints) -> None:
+        assert self.spec.columns is not None
+        names = [self.spec.columns.unit] if self.spec.columns.unit else UNIT_COLUMNS
+        if column := next(filter(None, map(self.dataset.summary.find, names)), None):
+            _, units = self.dataset.texts(column, at, missing=[0])  # OMOP's "no unit" is 0
+            if len({loosely(unit) for unit in units}) > 1:
+                raise InputError(
+                    f"{name!r} has several units in column {column.name!r}. Convert it to one."
+                )
+
+
+def read_visits(dataset: Dataset, spec: Preparation) -> Visits:
+    summary, columns = dataset.summary, spec.columns
+    key = summary.column(columns.patient, "columns.patient") if columns else summary.columns[0]
+    codes, words = encode(dataset.cells(key))
+    ids = as_text(words)
+    # Shorter first, which puts 2 before 10.
+    by_id = pa.table({"length": pc.utf8_length(ids), "id": ids})
+    order = pc.sort_indices(by_id, [("length", "ascending"), ("id", "ascending")]).to_numpy()
+    place = np.full(len(ids) + 1, -1)
+    place[order] = np.arange(len(ids))
+    visits = Visits(dataset, spec, ids.take(order), place[codes])
+
+    nameless = visits.patient < 0
+    if columns is None:  # ready series: the rows are the steps
+        visits.time = pd.Series(codes).groupby(codes).cumcount().to_numpy(np.float64)
+    elif columns.time:
+        column = summary.column(columns.time, "columns.time")
+        visits.time, visits.time_unit = dataset.times(
+            column, spec.date_order, spec.missing_codes(columns.time)
+        )
+        nameless &= ~np.isnan(visits.time)  # a row of totals has neither
+    if nameless.any():
+        row = dataset.rows[nameless.argmax()]
+        raise InputError(f"Row {row} has no patient in column {key.name!r}.")
+    if len(ids) == 0:
+        raise InputError(f"Column {key.name!r} names no patient.")
+    if columns and visits.time is not None:
+        _set_origin(visits, visits.time)
+    return visits
+
+
+def _set_origin(visits: Visits, time: Floats) -> None:
+    """Keep times where most patients start together, so that a missed baseline stays missed."""
+    first = np.full(len(visits.ids) + 1, np.nan)
+    np.fmin.at(first, visits.patient, time)
+    starts, counts = np.unique(first[~np.isnan(first)], return_counts=True)
+    if len(starts) == 0:
+        raise InputError("No row has a time.", field="columns.time")
+    origin = visits.spec.time_origin
+    if origin == "first_visit" or (origin == "auto" and counts.max() <= counts.sum() / 2):
+        visits.time_origin, time = "first_visit", time - first[visits.patient]
+    elif visits.time_unit == "days":  # a date means nothing as a number
+        time = time - starts[counts.argmax()]
+    else:
+        visits.start = float(
+            starts[counts.argmax()] if counts.max() > counts.sum() / 2 else starts[0]
+        )
+    visits.time = np.round(time, 9)  # 68.5 - 66.4 and 72.2 - 70.1 are the same time

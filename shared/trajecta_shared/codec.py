@@ -1,0 +1,75 @@
+"""The stored form of the values that steps pass on. Nothing is pickled.
+
+An array alone is a `.npy` file. Anything else is a zip: `value.json` holds the format's version,
+the value, and the places in it of each array (a `.npy` member) and table (an Arrow IPC member).
+"""
+
+import json
+import zipfile
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+VERSION = 1
+
+
+def write(value: Any, file: IO[bytes]) -> None:
+    if isinstance(value, np.ndarray):
+        np.save(file, value, allow_pickle=False)
+        return
+    members: dict[str, list[str | int]] = {}
+    with zipfile.ZipFile(file, "w") as archive:
+
+        def set_aside(part: Any, place: list[str | int]) -> Any:
+            if isinstance(part, dict):
+                return {key: set_aside(item, [*place, key]) for key, item in part.items()}
+            if isinstance(part, list | tuple):
+                if part and isinstance(part[0], int | float | str):
+                    return part
+                return [set_aside(item, [*place, at]) for at, item in enumerate(part)]
+            if isinstance(part, np.ndarray | pa.Table | pd.DataFrame):
+                kind = "frame" if isinstance(part, pd.DataFrame) else "table"
+                name = (
+                    f"{len(members)}.{'npy' if isinstance(part, np.ndarray) else kind + '.arrow'}"
+                )
+                members[name] = place
+                with archive.open(name, "w", force_zip64=True) as member:
+                    _write_member(part, member)
+                return None
+            return part
+
+        rest = {"version": VERSION, "value": set_aside(value, ["value"]), "members": members}
+        archive.writestr("value.json", json.dumps(rest))
+
+
+def read(file: IO[bytes]) -> Any:
+    is_array = file.read(6) == np.lib.format.MAGIC_PREFIX
+    file.seek(0)
+    if is_array:
+        return np.load(file, allow_pickle=False)
+    with zipfile.ZipFile(file) as archive:
+        stored = json.loads(archive.read("value.json"))
+        for name, (*parents, last) in stored["members"].items():
+            holder = stored
+            for key in parents:
+                holder = holder[key]
+            with archive.open(name) as member:
+                if name.endswith(".npy"):
+                    holder[last] = np.lib.format.read_array(member, allow_pickle=False)
+                else:
+                    table = pa.ipc.open_file(member.read()).read_all()
+                    holder[last] = table.to_pandas() if ".frame." in name else table
+    return stored["value"]
+
+
+def _write_member(part: Any, member: IO[bytes]) -> None:
+    if isinstance(part, np.ndarray):
+        np.lib.format.write_array(member, part, allow_pickle=False)
+        return
+    table = (
+        pa.Table.from_pandas(part, preserve_index=False) if isinstance(part, pd.DataFrame) else part
+    )
+    with pa.ipc.new_file(member, table.schema) as writer:
+        writer.write_table(table)

@@ -1,0 +1,58 @@
+"""Settings, from environment variables that start with TRAJECTA_."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator, ByteSize, Field
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from trajecta.control import available_cores, available_memory
+
+OWN_FILES = ("trajecta.", "broker.", "artifacts")
+
+
+def _split(given: str | list[str]) -> list[str]:
+    return given.lower().replace(",", " ").split() if isinstance(given, str) else given
+
+
+Hosts = Annotated[list[str], NoDecode, BeforeValidator(_split)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="TRAJECTA_", env_ignore_empty=True, hide_input_in_errors=True
+    )
+
+    data_dir: Path = Field(default_factory=lambda: Path.home() / ".local/share/trajecta")
+    database_url: str | None = None
+    broker_url: str | None = None
+    artifact_url: str | None = None
+    allowed_hosts: Hosts = []
+
+    threads: int = Field(default_factory=available_cores, ge=1)
+    slots: int | None = Field(None, ge=1)
+    lease_seconds: float = Field(20, ge=1)
+    deadline_seconds: float = Field(24 * 3600, gt=0)
+    job_memory: ByteSize = Field(default_factory=lambda: ByteSize(available_memory()))
+    max_upload: ByteSize = ByteSize(2**30)
+    max_json: ByteSize = ByteSize(2**27)
+
+    @property
+    def folder(self) -> Path:
+        return self.data_dir.expanduser().absolute()
+
+    @property
+    def slot_count(self) -> int:
+        """How many steps a worker runs at once. They share its threads."""
+        return self.slots or min(self.threads, 4)
+
+    def make_private(self) -> None:
+        """Keep what this process writes to its owner, and create the data folder if it is used."""
+        os.umask(0o077)
+        if self.database_url and self.broker_url and self.artifact_url:
+            return
+        self.folder.mkdir(parents=True, exist_ok=True)
+        # A folder that holds other things, such as a home folder, is not ours to lock.
+        if all(entry.name.startswith(OWN_FILES) for entry in self.folder.iterdir()):
+            self.folder.chmod(0o700)

@@ -1,0 +1,133 @@
+"""The schema. Times are seconds since 1970; a change here needs a migration."""
+
+from typing import Any, Literal, get_args
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    CheckConstraint,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    String,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+ACTIVE = ("queued", "running")
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "ck": "ck_%(table_name)s_%(constraint_name)s",
+    }
+)
+_Serial = BigInteger().with_variant(Integer(), "sqlite")
+_Json = JSON(none_as_null=True)
+
+
+def _job_id(**options: Any) -> Column[str]:
+    return Column("job_id", String, ForeignKey("jobs.id", ondelete="CASCADE"), **options)
+
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("number", _Serial, primary_key=True),
+    Column("id", String, nullable=False, unique=True),
+    Column("owner", String, nullable=False),
+    Column("status", String, nullable=False),
+    Column("spec", _Json, nullable=False),
+    Column("progress", Double, nullable=False, default=0),
+    Column("stage", String),
+    Column("error", _Json),
+    Column("idempotency_key", String),
+    Column("request_hash", String),
+    Column("created_at", Double, nullable=False),
+    Column("started_at", Double),
+    Column("finished_at", Double),
+    Column("turn", Double, nullable=False),  # the job with the earliest goes first
+    Column("parts_left", Integer, nullable=False, default=0),
+    Column("then_step", _Json),  # what runs when no parts are left
+    UniqueConstraint("owner", "idempotency_key"),
+    CheckConstraint(f"status IN {get_args(Status)}", "status"),
+    CheckConstraint(f"(status IN {ACTIVE}) = (finished_at IS NULL)", "finished"),
+    CheckConstraint("(status = 'failed') = (error IS NOT NULL)", "error"),
+    Index(None, "owner", "number"),
+    Index(None, "status", "owner", "number"),
+    sqlite_autoincrement=True,
+)
+
+# Rows exist only while their job is active, so the table stays small. Ids are never reused.
+steps = Table(
+    "steps",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    _job_id(nullable=False, index=True),
+    Column("step", _Json, nullable=False),
+    Column("is_part", Boolean, nullable=False),
+    Column("share", Double, nullable=False),
+    Column("progress", Double, nullable=False, default=0),
+    Column("state", String, nullable=False, default="ready", index=True),
+    Column("attempt", Integer, nullable=False, default=0),  # fences every write of a worker
+    Column("losses", Integer, nullable=False, default=0),
+    Column("worker", String),
+    Column("process", Integer),
+    Column("lease_until", Double),
+    CheckConstraint("state IN ('ready', 'running', 'done')", "state"),
+    CheckConstraint("(state = 'running') = (lease_until IS NOT NULL)", "lease"),
+    sqlite_autoincrement=True,
+)
+
+results = Table(
+    "results", metadata, _job_id(primary_key=True), Column("json", Text, nullable=False)
+)
+
+artifacts = Table(
+    "artifacts",
+    metadata,
+    _job_id(primary_key=True),
+    Column("name", String, primary_key=True),
+    Column("path", String, nullable=False),
+    Column("keep", Boolean, nullable=False),
+)
+
+datasets = Table(
+    "datasets",
+    metadata,
+    Column("number", _Serial, primary_key=True),
+    Column("id", String, nullable=False, unique=True),
+    Column("owner", String, nullable=False),
+    Column("name", String),
+    Column("summary", _Json, nullable=False),
+    Column("created_at", Double, nullable=False),
+    _job_id(index=True),  # set for data that came inside a spec: it goes when that job does
+    Index(None, "owner", "number"),
+    sqlite_autoincrement=True,
+)
+
+# The datasets that active jobs still need. The foreign key keeps them from being deleted.
+inputs = Table(
+    "inputs",
+    metadata,
+    _job_id(primary_key=True),
+    Column("dataset_id", String, ForeignKey("datasets.id"), primary_key=True, index=True),
+)
+
+workers = Table(
+    "workers",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("seen_at", Double),  # null until one of its processes has warmed up
+    Column("started_at", Double, nullable=False),
+    Column("stopping", Boolean, nullable=False, default=False),
+)

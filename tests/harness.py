@@ -1,0 +1,149 @@
+"""Real Trajecta processes on loopback, for the tests and the benchmarks."""
+
+import contextlib
+import io
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import httpx
+import pandas as pd
+import psutil
+
+TRAJECTA = [sys.executable, "-m", "trajecta_cli"]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def wait_until(condition, seconds=60, pause=0.02):
+    """Returns the condition's first true value."""
+    give_up = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < give_up, f"still false after {seconds} s"
+        time.sleep(pause)
+    return value
+
+
+def environment(**settings):
+    clean = {name: value for name, value in os.environ.items() if not name.startswith("TRAJECTA_")}
+    return clean | {f"TRAJECTA_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+def is_running(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+class Process:
+    """A command in a process group of its own, which is all that its signals reach."""
+
+    def __init__(self, command, log, env=None, **options):
+        self._options = {"args": [str(word) for word in command], "env": env, **options}
+        self.log = log
+        self.start()
+
+    def start(self):
+        with self.log.open("a") as output:
+            self.popen = subprocess.Popen(
+                **self._options, stdout=output, stderr=output, start_new_session=True
+            )
+
+    def family(self):
+        """The process and all that it has started."""
+        with contextlib.suppress(psutil.NoSuchProcess):
+            top = psutil.Process(self.popen.pid)
+            return [top, *top.children(recursive=True)]
+        return []
+
+    def signal(self, number):
+        if self.popen.poll() is None:
+            os.killpg(self.popen.pid, number)
+
+    def kill(self):
+        family = self.family() if self.popen.poll() is None else []
+        for process in family:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.send_signal(signal.SIGKILL)
+        self.popen.wait()
+        wait_until(lambda: not any(map(is_running, family)))
+
+
+class Api(httpx.Client):
+    def __init__(self, port, **options):
+        super().__init__(
+            base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False, **options
+        )
+
+    def answers(self, path="/readyz"):
+        with contextlib.suppress(httpx.TransportError):
+            return self.get(path).status_code == 200
+        return False
+
+    def upload(self, data):
+        if isinstance(data, pd.DataFrame):
+            data = data.to_csv(index=False).encode()
+        response = self.post("/datasets", files={"file": ("upload", data)})
+        assert response.status_code == 201, response.text
+        return response.json()["id"]
+
+    def submit(self, spec):
+        response = self.post("/jobs", json=spec)
+        assert response.status_code == 202, response.text
+        return response.headers["Location"]
+
+    def wait(self, job, minutes=10):
+        for _ in range(minutes):
+            state = self.get(job, headers={"Prefer": "wait=60"}).json()
+            if state["status"] not in ("queued", "running"):
+                return state
+        raise AssertionError(f"the job did not end: {state['status']}, {state['stage']}")
+
+    def run(self, spec):
+        state = self.wait(job := self.submit(spec))
+        assert state["status"] == "succeeded", state["error"]
+        return job
+
+    def labels(self, job, **query):
+        text = self.get(f"{job}/labels", params=query).raise_for_status().text
+        return pd.read_csv(io.StringIO(text), dtype={"patient": str})
+
+    def wait_for_progress(self, job, share):
+        wait_until(lambda: self.get(job).json()["progress"] > share)
+
+
+class Embedded:
+    """`trajecta serve`."""
+
+    def __init__(self, folder, **settings):
+        self.folder, self.port = folder / "data", free_port()
+        self.settings = {"data_dir": self.folder, **settings}
+        command = [*TRAJECTA, "serve", "--port", self.port]
+        self.server = Process(command, folder / "serve.log", environment(**self.settings))
+        self.api = Api(self.port)
+
+    def __enter__(self):
+        try:
+            wait_until(lambda: self.server.popen.poll() is not None or self.api.answers(), 180)
+            assert self.server.popen.poll() is None, self.logs()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.api.close()
+        self.server.kill()
+
+    def family(self):
+        return self.server.family()
+
+    def logs(self):
+        return self.server.log.read_text()

@@ -1,0 +1,129 @@
+"""One suite for every algorithm, then each against an outside implementation."""
+
+import kmedoids
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import pdist, squareform
+from sklearn import cluster, metrics
+from sklearn.datasets import make_blobs
+
+from trajecta.clustering.contract import Space
+from trajecta.clustering.fitting import fit
+from trajecta.clustering.options import ALGORITHMS, Admissibility, Clusterer
+from trajecta.control import Control
+from trajecta.evaluation.silhouette import mean_silhouettes, silhouette_samples
+
+ari = metrics.adjusted_rand_score
+seeds = st.integers(0, 2**32 - 1)
+WITH_K = [name for name, algorithm in ALGORITHMS.items() if "k" in algorithm.options]
+
+
+def run(points, threads=1, seed=0, **options):
+    space = Space.of_features(np.asarray(points, float).reshape(len(points), -1))
+    return fit(space, Clusterer(**options), seed, Admissibility(), Control(threads))
+
+
+def k_of(algorithm, k):
+    return {"algorithm": algorithm} | ({"k": k} if algorithm in WITH_K else {})
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_finds_separated_groups_and_numbers_them_by_size(algorithm):
+    centres = [[0, 0], [20, 0], [0, 20]]
+    points, truth = make_blobs([50, 90, 70], centers=centres, random_state=0)
+    (found,) = run(points, **k_of(algorithm, 3))
+    assert ari(truth, found.labels) > 0.7 if algorithm == "dbscan" else found.sizes == [90, 70, 50]
+    assert ari(truth[found.labels >= 0], found.labels[found.labels >= 0]) == 1
+    assert found.sizes == sorted(found.sizes, reverse=True)
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_threads_change_nothing(algorithm):
+    points = np.random.default_rng(0).normal(size=(700, 3))
+    one, three = (run(points, threads, **k_of(algorithm, [2, 5])) for threads in (1, 3))
+    for a, b in zip(one, three, strict=True):
+        np.testing.assert_array_equal(a.labels, b.labels)
+
+
+@pytest.mark.parametrize("algorithm", WITH_K)
+def test_a_model_does_not_depend_on_the_other_values_of_k(algorithm):
+    points = np.random.default_rng(1).normal(size=(120, 3))
+    among = run(points, algorithm=algorithm, k=[2, 4, 12])[1]
+    np.testing.assert_array_equal(among.labels, run(points, algorithm=algorithm, k=4)[0].labels)
+
+
+@pytest.mark.parametrize("algorithm", WITH_K)
+def test_k_beyond_the_distinct_items_has_a_reason(algorithm):
+    two, three = run([0, 0, 5, 5], algorithm=algorithm, k=[2, 3])
+    assert two.labels.tolist() == [0, 0, 1, 1]
+    assert "k = 3 exceeds the number of distinct series" in three.reason
+
+
+@pytest.mark.parametrize("algorithm", WITH_K)
+def test_ties_still_give_exactly_k_clusters(algorithm):
+    assert run([0, 1, 2], algorithm=algorithm, k=2)[0].sizes == [2, 1]
+
+
+@given(seeds, st.integers(5, 90), st.integers(2, 5))
+def test_no_swap_of_the_kmedoids_package_improves_ours(seed, n, k):
+    points = np.random.default_rng(seed).normal(size=(n, 2))
+    (found,) = run(points, k=k, starts=1, seed=seed)
+    medoids = metrics.pairwise_distances_argmin(found.prototypes.values, points)
+    theirs = kmedoids.pam(square := squareform(pdist(points)), medoids)
+    assert theirs.loss == pytest.approx(square[medoids].min(axis=0).sum())
+    np.testing.assert_array_equal(found.labels, square[medoids].argmin(axis=0))
+
+
+@given(seeds, st.integers(6, 150), st.sampled_from(["single", "complete", "average"]))
+def test_cuts_agree_with_scipy(seed, n, linkage):
+    points = np.random.default_rng(seed).normal(size=(n, 2))
+    tree = hierarchy.linkage(points, linkage)
+    for found in run(points, algorithm="hierarchical", linkage=linkage):
+        assert ari(found.labels, hierarchy.fcluster(tree, found.k, "maxclust")) == 1
+    (found,) = run(points, algorithm="hierarchical", linkage=linkage, threshold=0.8)
+    assert ari(found.labels, hierarchy.fcluster(tree, 0.8, "distance")) == 1
+
+
+@given(seeds, st.integers(25, 200), st.booleans())
+def test_dbscan_agrees_with_scikit_learn(seed, n, with_ties):
+    rng = np.random.default_rng(seed)
+    points = rng.normal(size=(n, 2)).round(1 if with_ties else 9) + 3 * rng.integers(0, 2, (n, 1))
+    square = squareform(pdist(points))
+    for options in ({}, {"eps": rng.uniform(0.2, 0.8), "min_samples": int(rng.integers(2, 9))}):
+        (found,) = run(points, algorithm="dbscan", **options)
+        theirs = cluster.DBSCAN(**found.parameters, metric="precomputed").fit_predict(square)
+        assert ari(found.labels, theirs) == 1
+        np.testing.assert_array_equal(found.labels < 0, theirs < 0)
+
+
+@given(seeds, st.integers(30, 200))
+def test_silhouettes_agree_with_scikit_learn(seed, n):
+    rng = np.random.default_rng(seed)
+    points = rng.normal(size=(n, 3))
+    labelings = [rng.integers(-1, k, n) for k in (2, 3, 20)]
+    ours = silhouette_samples(pdist(points), labelings, Control(2))
+    for labels, row in zip(labelings, ours, strict=True):
+        expected = metrics.silhouette_samples(points[labels >= 0], labels[labels >= 0])
+        np.testing.assert_allclose(row[labels >= 0], expected, atol=1e-7)
+        assert np.isnan(row[labels < 0]).all()
+
+
+def test_silhouette_leaves_noise_out():
+    points = np.array([0, 1, 10, 11, -50, 60.0])[:, None]
+    labelings = [np.array([0, 0, 1, 1, -1, -1]), np.array([0, 0, 0, 0, -1, -1])]
+    two, one = mean_silhouettes(silhouette_samples(pdist(points), labelings, Control(1)))
+    assert two == pytest.approx(0.90, abs=0.005)
+    assert np.isnan(one)
+
+
+def test_admissibility():
+    allows = Admissibility().allows
+    assert allows([121, 107], 228)
+    assert allows([75, 5], 100)
+    assert not allows([227, 1], 228)
+    assert not allows([40, 39], 100)
+    assert not allows([100], 100)
+    assert allows([3] + [4] * 24, 100)  # with 25 clusters, 5% each is impossible

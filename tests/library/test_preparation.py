@@ -1,0 +1,101 @@
+"""From visits to series. With `scale: none` and radius 0, distances show the series."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import trajecta
+from tests.examples import SIMPLE, two_groups
+from trajecta.registry import parse_spec
+from trajecta.tables.reading import read_frame
+from trajecta.trajectories.cohort import build_cohort, read_biomarker
+from trajecta.trajectories.filling import complete
+from trajecta.trajectories.visits import read_visits
+
+
+def prepare(rows, names=("x",), **options):
+    spec = parse_spec(
+        SIMPLE | {"biomarkers": list(names), "min_visits": 1, "scale": "none"} | options
+    )
+    frame = (
+        rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(rows, columns=["id", "t", *names])
+    )
+    visits = read_visits(read_frame(frame), spec)
+    cohort = build_cohort(visits, {name: read_biomarker(visits, name) for name in names}, {}, 10**9)
+    series, _ = complete(cohort.transformed(spec), cohort.times, spec.fill_baseline, spec.scale)
+    return cohort.summary, series
+
+
+def test_inner_gaps_are_linear_in_time():
+    _, series = prepare([("a", 0, 0), ("a", 10, 10)], timeline=[0, 1, 10])
+    assert series.values.ravel().tolist() == [0, 1, 10]
+
+
+@given(st.lists(st.booleans(), min_size=6, max_size=6).filter(any), st.integers(0, 999))
+def test_filling_agrees_with_numpy(seen, seed):
+    timeline, values = np.array([0, 1, 3, 7, 8, 20.0]), np.random.default_rng(seed).normal(size=6)
+    rows = [("a", t, v) for t, v in zip(timeline[seen], values[seen], strict=True)]
+    _, series = prepare(rows, timeline=timeline.tolist(), time_origin="given")
+    expected = np.interp(timeline, timeline[seen], values[seen])
+    np.testing.assert_allclose(series.values.ravel(), expected, atol=1e-12)
+
+
+def test_the_nearest_visit_wins_and_equal_times_are_averaged():
+    rows = [("a", 0, 1), ("a", 0, 3), ("a", 9, 5), ("a", 14, 99), ("a", 24, 7), ("a", 26, 99)]
+    summary, series = prepare(rows, timeline=[0, 10, 20])
+    assert series.values.ravel().tolist() == [2, 5, 7]
+    counts = summary.values["x"]
+    assert (counts.averaged, counts.superseded, counts.off_timeline, counts.used) == (1, 1, 1, 3)
+
+
+def test_a_missed_baseline_stays_missed_where_most_start_together():
+    rows = [("a", 0, 1), ("a", 6, 2), ("b", 0, 3), ("b", 6, 4), ("c", 6, 9), ("c", 12, 10)]
+    summary, series = prepare(rows, timeline=[0, 6, 12])
+    assert (summary.time_origin, series.stack()[2].ravel().tolist()) == ("given", [9, 9, 10])
+    _, series = prepare(rows, timeline=[0, 6, 12], fill_baseline="cohort_mean")
+    assert series.stack()[2].ravel().tolist() == [2, 9, 10]
+
+
+def test_ages_count_from_the_first_visit():
+    rows = [(i, 60 + 1.1 * i + 2.1 * visit, visit) for i in range(5) for visit in range(3)]
+    summary, _ = prepare(rows)
+    assert (summary.time_origin, summary.timeline) == ("first_visit", {"x": [0, 2.1, 4.2]})
+
+
+def test_a_channel_missing_at_a_visit_is_filled_as_observed():
+    rows = [("a", 0, 1, 0), ("a", 1, 2, None), ("a", 4, None, 8), ("a", 5, None, None)]
+    _, series = prepare(rows, ("x", "y"), timeline="as_observed")
+    assert series.values.tolist() == [[1, 0], [2, 2], [2, 8]]
+
+
+@pytest.mark.parametrize("scale", ["standard", "minmax", "per_series"])
+def test_a_constant_scales_to_zeros(scale):
+    _, series = prepare([(i, t, 0.1) for i in "abc" for t in range(3)], scale=scale)
+    assert (series.values == 0).all()
+
+
+def test_scaling_is_over_the_whole_cohort():
+    frame = two_groups()
+    x = frame.x.to_numpy()
+    for scale, expected in [
+        ("standard", (x - x.mean()) / x.std()),
+        ("minmax", (x - x.min()) / np.ptp(x)),
+    ]:
+        np.testing.assert_allclose(prepare(frame, scale=scale)[1].values.ravel(), expected)
+
+
+def test_ratios_use_the_same_visit():
+    frame = pd.DataFrame({"id": 1, "t": [0, 1, 2], "x": [2, 6, 12], "icv": [2, None, 4]})
+    summary, series = prepare(frame, divide_by={"x": "icv"}, timeline=[0, 1, 2])
+    assert series.values.ravel().tolist() == [1, 2, 3]
+    assert summary.values["x"].without_divisor == 1
+
+
+def test_log_of_zero_names_the_patient_and_not_the_value():
+    frame = two_groups()
+    frame.loc[17, "x"] = -3.21
+    with pytest.raises(trajecta.InputError, match=r"'x' has no logarithm.*'p3'") as caught:
+        trajecta.run(SIMPLE | {"transform": {"x": "log"}}, frame)
+    assert "3.21" not in str(caught.value)

@@ -1,0 +1,192 @@
+"""The HTTP interface of a real service with a real worker."""
+
+import io
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import trajecta
+from tests.examples import PBC_EXPECTED, SIMPLE, two_groups, walks
+from tests.harness import TRAJECTA, wait_until
+
+LONG = {"series": walks(300, 4000), "methods": [{"k": 2, "radius": None}]}  # minutes of DTW
+
+
+def problem(response, status):
+    assert response.status_code == status, response.text
+    assert response.headers["content-type"] == "application/problem+json"
+    return response.json()["detail"]
+
+
+def test_a_job_gives_what_the_library_gives(api):
+    visits = two_groups().drop([3, 4, 7, 8, 9])
+    spec = SIMPLE | {"keep_distances": True}
+    job, local = api.run(spec | {"dataset": api.upload(visits)}), trajecta.run(spec, visits)
+    assert api.get(f"{job}/result").json()["models"] == local.model_dump()["models"]
+    assert api.get(f"{job}/labels?model=m2").text == local.labels("m2").to_csv(index=False)
+    as_json = api.get(f"{job}/labels", headers={"Accept": "application/json"}).json()
+    assert as_json[1] == {"patient": "p1", "cluster": None, "excluded": "too_few_visits"}
+    distances = np.load(io.BytesIO(api.get(f"{job}/distances").content))
+    np.testing.assert_array_equal(distances, local.distances())
+    assert "no such model" in problem(api.get(f"{job}/labels?model=m9"), 404)
+    assert "'models'" in problem(api.get(f"{job}/tables/model"), 404)
+
+
+def test_pbcseq(api, reference):
+    dataset = api.upload((reference / "cohorts/pbcseq.csv").read_bytes())
+    labels = api.labels(api.run(PBC_EXPECTED | {"dataset": dataset}))
+    assert labels.cluster.value_counts().tolist() == [121, 107]
+
+
+def test_inline_visits_are_not_repeated_in_the_job(api):
+    visits = two_groups()
+    job = api.run(SIMPLE | {"visits": visits.to_dict("records")})
+    assert api.labels(job).cluster.tolist() == [0, 1] * 20
+    for path in (job, f"{job}/result"):
+        assert "p17" not in api.get(path).text
+    assert "keep_distances" in problem(api.get(f"{job}/distances"), 404)
+
+
+def test_the_documented_example_succeeds_as_it_stands(api):
+    document = api.get("/openapi.json").json()
+    body = document["paths"]["/jobs"]["post"]["requestBody"]["content"]["application/json"]
+    answer = api.post("/jobs", json=body["example"], headers={"Prefer": "wait=60"})
+    assert (answer.status_code, answer.json()["status"]) == (202, "succeeded")
+    for option in body["schema"]["anyOf"]:
+        assert option["$ref"].rpartition("/")[2] in document["components"]["schemas"]
+    assert "https://" not in api.get("/docs").text
+
+
+def test_one_key_gives_one_job_even_in_a_race(api):
+    def post(seed):
+        return api.post(
+            "/jobs", json={"series": walks(8, 5, seed)}, headers={"Idempotency-Key": "k"}
+        )
+
+    with ThreadPoolExecutor(6) as pool:
+        assert len({answer.json()["id"] for answer in pool.map(post, [0] * 6)}) == 1
+    assert "another request" in problem(post(1), 422)
+
+
+def test_listing_is_newest_first_by_cursor(api):
+    ids = [api.run({"series": walks(8, 5)}).rpartition("/")[2] for _ in range(3)]
+    first = api.get("/jobs", params={"limit": 2, "status": "succeeded"}).json()
+    second = api.get("/jobs", params={"limit": 1, "cursor": first["next_cursor"]}).json()
+    assert [job["id"] for job in first["items"] + second["items"]] == ids[::-1]
+    assert api.get("/jobs?status=queued").json() == {"items": [], "next_cursor": None}
+    assert "status" in problem(api.get("/jobs?status=done"), 422)
+
+
+def test_progress_moves_and_cancelling_frees_the_worker(service, api):
+    job = api.submit(LONG)
+    api.wait_for_progress(job, 0.05)
+    api.wait_for_progress(job, api.get(job).json()["progress"])
+    assert "running" in problem(api.get(f"{job}/result"), 409)
+    api.run({"series": walks(8, 5)})  # a small job does not wait for the big one
+    assert api.get(job).json()["status"] == "running"
+
+    processes = service.family()
+    assert api.post(f"{job}/cancel").json()["status"] == "cancelled"
+    assert api.post(f"{job}/cancel").status_code == 200
+    for process in processes:
+        process.cpu_percent()
+    wait_until(lambda: sum(process.cpu_percent(0.05) for process in processes) < 30, 15)
+    assert service.family() == processes  # it stopped by itself, and was not killed
+    assert "already succeeded" in problem(
+        api.post(api.run({"series": walks(8, 5)}) + "/cancel"), 409
+    )
+
+
+def test_a_dataset_in_use_cannot_be_deleted(api):
+    dataset = api.upload(two_groups(300, 3000))
+    job = api.submit(SIMPLE | {"dataset": dataset, "methods": [{"radius": None}]})
+    assert "needs this dataset" in problem(api.delete(f"/datasets/{dataset}"), 409)
+    assert api.delete(job).status_code == 204
+    assert api.delete(f"/datasets/{dataset}").status_code == 204
+    for path in (job, f"{job}/labels", f"/datasets/{dataset}"):
+        problem(api.get(path), 404)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(b"", "empty"), (b"\n\n", "empty"), (b"id,t,x\n", "no rows"), (bytes(range(256)), "format")],
+)
+def test_unusable_files_are_refused(api, content, message):
+    assert message in problem(api.post("/datasets", files={"file": ("a.csv", content)}), 422)
+
+
+def test_what_the_summary_shows_is_refused_at_once(api):
+    visits = two_groups().astype({"x": str})
+    visits.loc[5, "x"] = "haemolysed 7.77"
+    spec = SIMPLE | {"dataset": api.upload(visits)}
+    detail = problem(api.post("/jobs", json=spec), 422)
+    assert ("'x'" in detail, "row 7" in detail, "7.77" in detail) == (True, True, False)
+    answer = api.post("/jobs", json=spec | {"columns": {"patient": "idd", "time": "t"}})
+    assert "no column 'idd'" in problem(answer, 422)
+    assert answer.json()["field"] == "columns.patient"
+    assert "no such dataset" in problem(api.post("/jobs", json=spec | {"dataset": "\0"}), 422)
+
+
+def test_a_matrix_that_cannot_fit_is_refused_at_once(api):
+    dataset = api.upload(pd.DataFrame({"id": np.arange(70_000), "t": 0, "x": 1}))
+    spec = SIMPLE | {"dataset": dataset, "keep_distances": True}
+    assert "70,000 patients need 19.6 GB" in problem(api.post("/jobs", json=spec), 422)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        '{"series": {"a": [4.321, NaN], "b": [1, 2]}}',
+        '{"series": {"a": 4.321}}',
+        '{"visits": [4.321]}',
+        '{"series": {"\\ud800": [4.321]}}',
+        '{"series": [4.321',
+        "[" * 100_000,
+        "4.321",
+    ],
+)
+def test_errors_never_echo_measurements(api, body):
+    answer = api.post("/jobs", content=body, headers={"Content-Type": "application/json"})
+    problem(answer, 422)
+    assert "4.321" not in answer.text
+
+
+def test_what_only_computing_shows_fails_the_job(api):
+    spec = {"series": {"a": [1], "b": [1], "c": [2], "d": [2]}, "methods": [{"k": 3}]}
+    state = api.wait(api.submit(spec))
+    assert (state["status"], state["error"]["status"]) == ("failed", 422)
+    assert "exceeds the number of distinct series" in state["error"]["detail"]
+
+
+def test_foreign_hosts_and_origins_are_refused(service, api):
+    problem(api.get("/jobs", headers={"Host": "clinic.example"}), 400)
+    for origin in ("https://clinic.example", "null", "http://127.0.0.1:1"):
+        problem(api.post("/jobs", json={}, headers={"Origin": origin}), 403)
+    assert api.get("/jobs", headers={"Origin": f"http://127.0.0.1:{service.port}"}).is_success
+
+
+def test_bodies_past_the_limit_are_refused(api):
+    assert "20,000,000 bytes" in problem(api.post("/jobs", content=b" " * 20_000_001), 413)
+    problem(api.post("/jobs", content=(b" " * 10**6 for _ in range(21))), 413)
+    problem(api.post("/datasets", files={"file": b"a" * 30_000_001}), 413)
+
+
+def test_the_command_line_gives_the_same_here_and_on_a_server(service, tmp_path):
+    two_groups().to_csv(tmp_path / "visits.csv", index=False)
+    (tmp_path / "spec.json").write_text(json.dumps(SIMPLE))
+    command = [*TRAJECTA, "run", "visits.csv", "--spec", "spec.json", "--out"]
+    for arguments in (["here"], ["there", "--server", str(service.api.base_url)]):
+        subprocess.run(command + arguments, cwd=tmp_path, check=True)
+    here, there = ((tmp_path / name / "labels.csv").read_text() for name in ("here", "there"))
+    assert here == there
+    assert here.startswith("patient,cluster,excluded\np0,0,\np1,1,\n")
+
+
+def test_the_api_process_loads_no_numeric_stack():
+    code = "import sys, trajecta_cli.serve; sys.exit(bool({'numba', 'sklearn'} & set(sys.modules)))"
+    subprocess.run([sys.executable, "-c", code], check=True)

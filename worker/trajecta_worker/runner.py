@@ -1,0 +1,115 @@
+"""Running one claimed step and recording how it went."""
+
+import errno
+import logging
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sa
+from threadpoolctl import ThreadpoolController
+
+from trajecta.analysis import Result, Split, Workspace
+from trajecta.control import Control
+from trajecta.errors import InputError
+from trajecta.registry import parse_spec
+from trajecta.tables.dataset import Dataset
+from trajecta_shared import dataset_store, job_store, leases
+from trajecta_shared.backend import Backend
+from trajecta_shared.errors import Problem, log_failure
+from trajecta_shared.leases import Claim
+from trajecta_worker.heartbeat import AbandonedError, Heartbeat
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class StoredWorkspace(Workspace[Any]):
+    """Each attempt writes files of its own, which count only once the step is recorded."""
+
+    backend: Backend
+    claim: Claim
+    saved: list[dict[str, Any]] = field(default_factory=list)
+
+    def dataset(self, reference: str | None) -> Dataset:
+        return dataset_store.load(self.backend, str(reference))
+
+    def load(self, name: str) -> Any:
+        own = [each["path"] for each in self.saved if each["name"] == name]
+        path = own[0] if own else job_store.artifact_path(self.backend, self.claim.job_id, name)
+        return self.backend.files.load(path)
+
+    def save(self, name: str, value: Any, *, keep: bool = False) -> None:
+        held = self.claim
+        path = f"{job_store.folder(held.job_id)}/{name}.{held.step_id}.{held.attempt}"
+        self.backend.files.save(path, value)
+        self.saved.append({"name": name, "path": path, "keep": keep})
+
+
+def run_ready_steps(backend: Backend, worker: str) -> None:
+    try:
+        while held := leases.claim(backend, worker):
+            _run(backend, held)
+    except Exception as error:
+        # Such as a database or a store that is down. The lease brings the step back.
+        log_failure(logger, "The worker could not go on", error)
+
+
+def _run(backend: Backend, held: Claim) -> None:
+    settings, started = backend.settings, time.monotonic()
+    threads = max(1, settings.threads // min(settings.slot_count, held.rivals + 1))
+    with Heartbeat(backend, held) as heartbeat:
+        control = Control(threads, heartbeat.report)
+        work = StoredWorkspace(parse_spec(held.spec), control, settings.job_memory, backend, held)
+        try:
+            outcome = _attempt(work, held)
+            heartbeat.computed()
+            recorded = _record(backend, held, outcome, work.saved, time.monotonic() - started)
+        except AbandonedError:
+            outcome, recorded = None, False
+    if isinstance(outcome, Split):
+        backend.waker.wake(max(len(outcome.parts) - 1, 0))
+    if not recorded:
+        backend.files.remove(*(each["path"] for each in work.saved))
+    if not recorded or isinstance(outcome, Result | Problem):
+        job_store.tidy(backend, held.job_id)
+
+
+def _attempt(work: StoredWorkspace, held: Claim) -> Split | Result | Problem | None:
+    try:
+        with ThreadpoolController().limit(limits=work.control.threads):
+            return held.step.run(work)
+    except InputError as error:
+        return Problem.from_error(error)
+    except MemoryError:
+        return Problem.of(507, f"The job ran out of memory; it may use {work.memory / 1e9:.1f} GB.")
+    except (AbandonedError, sa.exc.OperationalError):
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return Problem.of(507, "The disk is full. Free some space and submit the job again.")
+        if not leases.renew(work.backend, held, 0):  # its files were erased under it
+            raise AbandonedError from None
+        log_failure(logger, f"Job {held.job_id} failed", error)
+        return Problem.of(500, f"The job failed in Trajecta itself ({type(error).__name__}).")
+
+
+def _record(
+    backend: Backend,
+    held: Claim,
+    outcome: Split | Result | Problem | None,
+    saved: list[dict[str, Any]],
+    seconds: float,
+) -> bool:
+    """Wait out a short outage of the database rather than lose finished work."""
+    give_up = time.monotonic() + 3 * backend.settings.lease_seconds
+    in_doubt = False
+    while True:
+        try:
+            # After a failed commit, "not ours any more" may mean that the commit went through.
+            return leases.finish(backend, held, outcome, saved, seconds) or in_doubt
+        except sa.exc.OperationalError:
+            if time.monotonic() > give_up:
+                raise
+            in_doubt = True
+            time.sleep(0.25)
