@@ -21,11 +21,13 @@ else:
     )
 
 
-class Dataset(Summary):
+class _Upload(BaseModel):
     id: str
     name: str | None
     created_at: datetime
 
+
+class Dataset(Summary, _Upload):  # in this order, the id comes first
     @classmethod
     def of(cls, row: Row) -> "Dataset":
         return cls(**row.summary, id=row.id, name=row.name, created_at=row.created_at)

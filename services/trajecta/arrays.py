@@ -1,10 +1,15 @@
 """The array types in signatures, and what they may hold."""
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
 LARGEST_VALUE = 1e100  # so that no sum of squares overflows
+
+
+def for_kernel(values: ArrayLike) -> Floats:
+    """Kernels read memory directly, and numba would compile again for a read-only array."""
+    return np.require(values, np.float64, ["C", "W"])

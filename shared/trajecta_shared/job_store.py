@@ -43,7 +43,8 @@ def submit(
     if inline:
         dataset_store.save_file(backend, inline_id, inline)
 
-    values = {"id": job_id, "owner": owner, "status": "queued", "created_at": Now(), "turn": Now()}
+    values: dict[str, Any] = {"id": job_id, "owner": owner, "status": "queued"}
+    values |= {"created_at": Now(), "turn": Now()}
     values |= {"spec": spec.model_dump(), "idempotency_key": key, "request_hash": request_hash}
     try:
         with backend.db.write() as connection:

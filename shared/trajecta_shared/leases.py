@@ -46,7 +46,7 @@ class Claim:
 
 
 def claim(backend: Backend, worker: str) -> Claim | None:
-    """Take the ready step whose job's turn it is, unless there is none or the worker is stopping."""
+    """Take the ready step whose job's turn it is, if any, unless the worker is stopping."""
     may_work = ~sa.exists().where(workers.c.id == worker, workers.c.stopping)
     # Asked from the small table: a join would let the planner walk every job ever stored.
     turn = sa.select(jobs.c.turn).where(jobs.c.id == steps.c.job_id).scalar_subquery()

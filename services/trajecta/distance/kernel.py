@@ -29,6 +29,23 @@ ROWS = 4
 
 
 @inlined
+def _costs(table: Any, i: int, rows: int, start: int, stop: int, channels: int) -> None:
+    """Sum the channels' squared gaps ahead of the cells, off their chain of dependencies."""
+    x, y, _, _, cost = table
+    sums = registers()
+    for j in range(start, stop):
+        for r in range(rows):
+            gap = load(y, j * channels) - splat(x[(i + r) * channels])
+            store(sums, r, gap * gap)
+        for c in range(1, channels):
+            for r in range(rows):
+                gap = load(y, j * channels + c) - splat(x[(i + r) * channels + c])
+                store(sums, r, multiply_add(gap, gap, load(sums, r)))
+        for r in range(rows):
+            store(cost, j * ROWS + r, load(sums, r))
+
+
+@inlined
 def _columns(
     table: Any, state: Any, i: int, rows: int, start: int, stop: int, channels: int, masked: bool
 ) -> None:
@@ -36,24 +53,15 @@ def _columns(
 
     `state` holds the cell to the left in each row and, at ROWS, the first row's diagonal.
     """
-    x, y, row, barrier = table
-    cost = registers()
+    x, y, row, barrier, cost = table
     for j in range(start, stop):
-        if channels > 1:
-            for r in range(rows):
-                gap = load(y, j * channels) - splat(x[(i + r) * channels])
-                store(cost, r, gap * gap)
-            for c in range(1, channels):
-                for r in range(rows):
-                    gap = load(y, j * channels + c) - splat(x[(i + r) * channels + c])
-                    store(cost, r, multiply_add(gap, gap, load(cost, r)))
         up, diagonal = load(row, j + 1), load(state, ROWS)
         store(state, ROWS, up)
         for r in range(rows):
             left = load(state, r)
             best = minimum(minimum(diagonal, left), up)
             if channels > 1:
-                up = best + load(cost, r)
+                up = best + load(cost, j * ROWS + r)
             else:
                 gap = load(y, j) - splat(x[i + r])
                 up = multiply_add(gap, gap, best)
@@ -71,6 +79,8 @@ def _pass(table: Any, band: Any, i: int, rows: int, m: int, channels: int) -> No
     start, stop = max(0, i + any_from), min(m, i + rows + any_to)
     free_start = min(max(start, i + rows - 1 + all_from), stop)
     free_stop = max(min(stop, i + all_to + 1), free_start)
+    if channels > 1:
+        _costs(table, i, rows, start, stop, channels)
     state = registers()
     for r in range(rows):
         store(state, r, splat(np.inf))
@@ -94,8 +104,8 @@ def _fill(table: Any, band: Any, n: int, m: int, channels: int) -> None:
 
 
 def scratch_vectors(longest: int, channels: int) -> int:
-    """The room that `fill_tile` needs: the targets, a row, and a barrier on both sides of 0."""
-    return longest * (channels + 3) + 1
+    """The room that `fill_tile` needs: targets, a row, a barrier on both sides of 0, and costs."""
+    return longest * (channels + 3 + ROWS) + 1
 
 
 @kernel
@@ -120,6 +130,7 @@ def fill_tile(
     y = pointer_at(scratch.ctypes.data, 0)
     row = pointer_at(scratch.ctypes.data, LANES * longest * channels)
     barrier = pointer_at(scratch.ctypes.data, LANES * (longest * (channels + 2) + 1))
+    cost = pointer_at(scratch.ctypes.data, LANES * (longest * (channels + 3) + 1))
     barrier_made_for = (0, 0, 0)
     for block in range(0, len(targets), LANES):
         lanes = min(LANES, len(targets) - block)
@@ -153,12 +164,16 @@ def fill_tile(
                         barrier[d * LANES + lane] = 0.0 if inside else np.inf
 
             x = pointer_at(x_values.ctypes.data, channels * x_offsets[query])
+            table = (x, y, row, barrier, cost)
+            # LLVM unrolls a constant number of channels, which is about a fifth faster.
             if channels == 1:
-                _fill((x, y, row, barrier), band, n, m, 1)
+                _fill(table, band, n, m, 1)
             elif channels == 2:
-                _fill((x, y, row, barrier), band, n, m, 2)
+                _fill(table, band, n, m, 2)
+            elif channels == 3:
+                _fill(table, band, n, m, 3)
             else:
-                _fill((x, y, row, barrier), band, n, m, channels)
+                _fill(table, band, n, m, channels)
 
             distances = pointer_at(out.ctypes.data, out_offsets[query])
             if consecutive and head >= wanted_from[query]:

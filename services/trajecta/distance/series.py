@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trajecta.arrays import LARGEST_VALUE, Floats, Ints
+from trajecta.arrays import LARGEST_VALUE, Floats, Ints, for_kernel
 from trajecta.errors import InputError, some
 
 
@@ -18,9 +18,8 @@ class Series:
     offsets: Ints
 
     def __post_init__(self) -> None:
-        # Kernels read the memory directly, and numba would compile again for a read-only array.
-        object.__setattr__(self, "values", np.require(self.values, np.float64, "CW"))
-        object.__setattr__(self, "offsets", np.require(self.offsets, np.int64, "CW"))
+        object.__setattr__(self, "values", for_kernel(self.values))
+        object.__setattr__(self, "offsets", np.require(self.offsets, np.int64, ["C", "W"]))
 
     @classmethod
     def from_lengths(cls, values: Floats, lengths: ArrayLike) -> "Series":

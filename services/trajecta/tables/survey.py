@@ -36,7 +36,7 @@ def _describe(name: str, cells: pa.Array, marks: set[str], rows: Ints) -> Column
         missing=int((~known & ~numbers.unreadable & ~numbers.ambiguous).sum()),
         distinct=pc.count_distinct(cells).as_py() if whole else None,
         censored=int(numbers.censored.sum()),
-        decimal=decimal,  # type: ignore[arg-type]
+        decimal=decimal,
         unreadable_row=first_row(numbers.unreadable),
         ambiguous_row=first_row(numbers.ambiguous),
     )

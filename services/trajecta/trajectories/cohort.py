@@ -99,7 +99,8 @@ def build_cohort(
 
     least = 1 if visits.dataset.summary.kind == "series" else spec.min_visits
     fewest = np.min([np.bincount(values.patient, minlength=patients) for values in placed], axis=0)
-    reason, steps = np.full(patients, -1), {}
+    reason = np.full(patients, -1)
+    steps: dict[str, int] = {}
     for name, dropped in {"too_few_visits": fewest < least, **filters}.items():
         reason[(_flat(placed, patients) if dropped is None else dropped) & (reason < 0)] = len(
             steps

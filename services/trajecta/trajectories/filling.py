@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trajecta.arrays import Floats, Ints
+from trajecta.arrays import Floats, Ints, for_kernel
 from trajecta.compiled import kernel
 from trajecta.distance.series import Series
 
@@ -28,7 +28,7 @@ def complete(
         counts = np.where(known.any(axis=0), known.sum(axis=0), np.nan)
         baseline = learned.baseline if learned else np.nansum(values[firsts], axis=0) / counts
         values[firsts] = np.where(known, values[firsts], baseline)
-    _fill_gaps(values, np.require(times, np.float64, "CW"), observed.offsets)
+    _fill_gaps(values, for_kernel(times), observed.offsets)
 
     centre, spread = np.zeros(observed.channels), np.ones(observed.channels)
     if scale == "per_series":

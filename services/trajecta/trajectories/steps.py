@@ -103,9 +103,9 @@ def _all_failed(spec: TrajectoriesSpec, cohort: CohortSummary) -> list[Candidate
         f"{cohort.included}{lost}. Check the timeline and min_visits."
     )
     return [
-        Candidate(index, (method.representation, None), Fit(k=k, reason=reason))
+        Candidate(index, (method.representation, None), Fit(k=k or None, reason=reason))
         for index, method in enumerate(spec.methods)
-        for k in [*method.ks] or [None]
+        for k in method.ks or [0]
     ]
 
 

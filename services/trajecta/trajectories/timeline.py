@@ -52,7 +52,7 @@ def choose_timeline(
     points = points[: max(least, (reaching >= len(last_times) / 2).sum())]
     if len(points) > MAX_POINTS:
         raise InputError(f"The timeline would have over {MAX_POINTS:,} points. Give a coarser one.")
-    return points
+    return np.asarray(points)
 
 
 def snap(values: Values, timeline: Floats) -> tuple[Values, Ints, int]:

@@ -29,11 +29,11 @@ class Values(NamedTuple):
     value: Floats
 
     def where(self, chosen: np.ndarray) -> "Values":
-        return Values(*(column[chosen] for column in self))  # type: ignore[arg-type]
+        return Values(*(column[chosen] for column in self))
 
     @classmethod
     def sorted_from(cls, pieces: list["Values"]) -> "Values":
-        values = cls(*map(np.concatenate, zip(*pieces, strict=True)))  # type: ignore[arg-type]
+        values = cls(*map(np.concatenate, zip(*pieces, strict=True)))
         values = values.where((values.patient >= 0) & ~np.isnan(values.value))
         step = np.diff(values.patient)
         if ((step > 0) | ((step == 0) & (np.diff(values.time) > 0))).all():
@@ -66,7 +66,8 @@ class Visits:
 
     def texts(self, name: str) -> tuple[Values, list[str]]:
         """Values that number the texts. Of spellings that differ in case, the commonest stays."""
-        pieces, spellings = [], []
+        pieces = []
+        spellings: list[str] = []
         for column, at, patient, time in self._locate(name):
             codes, words = self.dataset.texts(column, at, self.spec.missing_codes(name))
             pieces.append(Values(patient, time, np.where(codes < 0, -1, codes + len(spellings))))
@@ -139,7 +140,7 @@ def read_visits(dataset: Dataset, spec: Preparation) -> Visits:
 
     nameless = visits.patient < 0
     if columns is None:  # ready series: the rows are the steps
-        visits.time = pd.Series(codes).groupby(codes).cumcount().to_numpy(np.float64)
+        visits.time = np.asarray(pd.Series(codes).groupby(codes).cumcount(), np.float64)
     elif columns.time:
         column = summary.column(columns.time, "columns.time")
         visits.time, visits.time_unit = dataset.times(
