@@ -103,7 +103,7 @@ def _supervised_worker(backend: Backend) -> Iterator[None]:
                 pass
             worker.terminate()
             with contextlib.suppress(subprocess.TimeoutExpired):
-                worker.wait(5)
+                worker.wait(15)
             worker.kill()
             worker.wait()
             stop.wait(0.5)

@@ -39,6 +39,9 @@ class EmbeddedTransport(sql_transport.Transport):  # type: ignore[misc]
     Channel = _Channel
     polling_interval = 0.02  # it cannot be set as an option, and the default is a second
 
+    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+        super().drain_events(connection, 0.2)  # Celery looks for a stop only between these
+
 
 transport.TRANSPORT_ALIASES["embedded"] = f"{__name__}:EmbeddedTransport"
 
