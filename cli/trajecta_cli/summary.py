@@ -17,7 +17,8 @@ def print_summary(result: dict[str, Any]) -> None:
         f"{cohort['included']} of {cohort['patients']} patients included"
         + (f" (excluded: {lost})." if lost else ".")
     )
-    table = Table("", "method", "k", "sizes", "silhouette", "", box=box.SIMPLE_HEAD)
+    score = result["spec"]["select_by"]
+    table = Table("", "method", "k", "sizes", score.replace("_", " "), "", box=box.SIMPLE_HEAD)
     ranked = sorted((m for m in result["models"] if m["rank"]), key=lambda model: model["rank"])
     for model in ranked[:SHOWN_MODELS]:
         note = "selected" if model["id"] == result["selected"] else ""
@@ -27,7 +28,7 @@ def print_summary(result: dict[str, Any]) -> None:
             f"{model['algorithm']} on {model['representation']}{of}",
             str(model["k"]),
             " ".join(map(str, model["sizes"][:10])),
-            f"{model['silhouette']:.3f}",
+            f"{model[score]:.3f}" if model[score] is not None else "",
             note or ("" if model["admissible"] else "not admissible"),
         )
     console.print(table)

@@ -1,13 +1,15 @@
 """Threads, memory, progress and cancellation for long computations."""
 
+import functools
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import psutil
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -28,6 +30,16 @@ def available_memory() -> int:
     return total * 3 // 4
 
 
+@functools.cache
+def _openmp() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="openmp")
+
+
+def one_library_thread() -> Any:
+    """Run scikit-learn on this thread alone: its sums depend on how many share them."""
+    return _openmp().limit(limits=1)
+
+
 @dataclass(frozen=True)
 class Control:
     """What a computation may use, and where it says how far it is.
@@ -46,9 +58,13 @@ class Control:
     def piece(self, index: int, count: int) -> "Control":
         return self.between(index / count, (index + 1) / count)
 
-    def alone(self) -> "Control":
-        """The control for one item of `map`: one thread, and no progress of its own."""
-        return replace(self.between(0, 0), threads=1)
+    def silent(self) -> "Control":
+        """For work of unknown length: it can be stopped, but shows no progress."""
+        return self.between(0, 0)
+
+    def for_size(self, numbers: int) -> "Control":
+        """On few numbers a library is mostly Python, and threads only fight over the GIL."""
+        return self if numbers > 50_000 else replace(self, threads=1)
 
     def map(self, work: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
         """Apply `work`, which should free the GIL, to the items on all threads, in order."""

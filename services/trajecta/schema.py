@@ -12,7 +12,9 @@ from trajecta.errors import InputError, suggest
 class Options(BaseModel):
     """Input from users: unknown fields are refused, with the nearest valid name."""
 
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
+    model_config = ConfigDict(
+        extra="forbid", allow_inf_nan=False, hide_input_in_errors=True, coerce_numbers_to_str=True
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -1,13 +1,19 @@
 """A small job that imports and compiles what real ones need, so that the first is not slow."""
 
 from trajecta.runner import run
-from trajecta.simulate.adni import simulate_cohort
+from trajecta.simulate.adni import STAGES, simulate_cohort
 
 
 def warm_up() -> None:
     spec = {
         "columns": {"patient": "RID", "time": "M"},
         "biomarkers": ["Hippocampus"],
-        "methods": [{"k": 2}, {"algorithm": "hierarchical", "k": 2}, {"algorithm": "dbscan"}],
+        "methods": [
+            {"k": 2},
+            {"algorithm": "dbscan"},
+            {"algorithm": "hierarchical", "k": 2},
+            {"algorithm": "kmeans", "k": 2, "representation": "visits"},
+        ],
+        "diagnosis": {"column": "DX", "stages": STAGES},
     }
     run(spec, simulate_cohort(40), threads=1)

@@ -1,6 +1,8 @@
 """Uploading, listing and erasing data."""
 
-from fastapi import APIRouter, Response, UploadFile
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response, UploadFile
 
 from trajecta.tables.reading import read_bytes
 from trajecta_api.dependencies import Cursor, Limit, Owner, UsingBackend
@@ -13,11 +15,17 @@ router = APIRouter(prefix="/datasets", tags=["datasets"])
 
 @router.post("", status_code=201)
 def upload_dataset(
-    file: UploadFile, response: Response, backend: UsingBackend, owner: Owner
+    file: UploadFile,
+    response: Response,
+    backend: UsingBackend,
+    owner: Owner,
+    sheet: Annotated[
+        str | None, Query(description="Of a workbook; by default the largest.")
+    ] = None,
 ) -> Dataset:
     """Store a table. The answer shows how it was read."""
     name = "".join(filter(str.isprintable, file.filename or ""))[:200]
-    row = dataset_store.add(backend, owner, name, read_bytes(file.file.read()))
+    row = dataset_store.add(backend, owner, name, read_bytes(file.file.read(), sheet))
     response.headers["Location"] = f"/datasets/{row.id}"
     return Dataset.of(row)
 

@@ -1,9 +1,10 @@
 """What an algorithm is given and what it returns."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import cdist, pdist
 
 from trajecta.arrays import Floats, Ints
 from trajecta.clustering.options import Admissibility
@@ -39,6 +40,16 @@ class Space:
             else:
                 self.condensed = pdist(self.items.values, self.metric)
         return self.condensed
+
+    def distances_to(self, others: Series, control: Control) -> Floats:
+        """A row per item and a column for each of the others."""
+        if self.metric == "dtw":
+            return dtw.cross(self.items, others, self.radius, control)
+        return np.asarray(cdist(self.items.values, others.values, self.metric))
+
+    @cached_property
+    def manhattan(self) -> "Space":
+        return Space(self.items, "cityblock")
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,11 @@ import numpy as np
 
 from trajecta.arrays import Floats, Ints
 from trajecta.clustering.contract import Fit, Request, Space
+from trajecta.clustering.forest import join, root
 from trajecta.clustering.options import Clusterer
 from trajecta.compiled import inlined, kernel
 from trajecta.distance.condensed import distance
-from trajecta.evaluation.silhouette import mean_silhouettes, silhouette_samples
+from trajecta.evaluation.silhouette import silhouette_samples
 
 MIN_SAMPLES = (3, 5, 8, 12, 20)
 CORE_SHARES = np.linspace(0.24, 1, 20)  # each radius makes this share of the items core points
@@ -40,14 +41,14 @@ def fit(space: Space, options: Clusterer, request: Request) -> list[Fit]:
 
     fits = list(distinct.values())
     admissible = [found for found in fits if request.admissibility.allows(found.sizes, n)]
-    # Leaving patients out flatters a silhouette, so keep the limit on noise as long as possible.
     split = [found for found in fits if len(found.sizes) > 1]
     covering = [f for f in split if sum(f.sizes) >= (1 - request.admissibility.max_noise) * n]
     if not (candidates := admissible or covering or split):
         return fits[-1:]
     labelings = [found.labels for found in candidates if found.labels is not None]
-    scores = mean_silhouettes(silhouette_samples(condensed, labelings, control.between(0.6, 1)))
-    return [candidates[np.argmax(scores)]]
+    samples = silhouette_samples(condensed, labelings, control.between(0.6, 1))
+    # Here noise scores 0, or the search would always shed as many patients as it may.
+    return [candidates[np.nansum(samples, axis=1).argmax()]]
 
 
 @kernel
@@ -100,20 +101,6 @@ def _spanning_tree(condensed: Floats, core: Floats) -> tuple[Ints, Floats]:
     return parents, heights
 
 
-@inlined
-def _root(leader: Ints, item: int) -> int:
-    while leader[item] != item:
-        leader[item] = leader[leader[item]]
-        item = leader[item]
-    return item
-
-
-@inlined
-def _join(leader: Ints, a: int, b: int) -> None:
-    a, b = _root(leader, a), _root(leader, b)
-    leader[max(a, b)] = min(a, b)
-
-
 @kernel
 def _label(
     neighbours: Ints, reach: Floats, parents: Ints, heights: Floats, core: Floats, eps: float
@@ -122,18 +109,18 @@ def _label(
     leader = np.arange(n)
     for item in range(n):
         if heights[item] <= eps:
-            _join(leader, item, parents[item])
+            join(leader, item, parents[item])
         for at in range(count if core[item] <= eps else 0):
             if reach[item, at] <= eps and core[neighbours[item, at]] <= eps:
-                _join(leader, item, neighbours[item, at])
+                join(leader, item, neighbours[item, at])
     labels, clusters = np.full(n, -1), 0
     for item in range(n):
         if core[item] <= eps:
-            root = _root(leader, item)
-            if root == item:
+            first = root(leader, item)
+            if first == item:
                 labels[item] = clusters
                 clusters += 1
-            labels[item] = labels[root]
+            labels[item] = labels[first]
     for item in range(n):  # a border point joins the first cluster that reaches it
         for at in range(count if core[item] > eps else 0):
             other = neighbours[item, at]

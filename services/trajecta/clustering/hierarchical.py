@@ -1,26 +1,48 @@
-"""Agglomerative clustering. One tree serves every cut; SciPy copies the matrix to build it."""
+"""Agglomerative clustering. One tree serves every cut; building it copies the matrix."""
 
 import numpy as np
 from scipy.cluster import hierarchy
 
-from trajecta.arrays import Ints
+from trajecta.arrays import Floats, Ints
 from trajecta.clustering.contract import Fit, Request, Space
+from trajecta.clustering.median_linkage import median_linkage
 from trajecta.clustering.options import Clusterer
+from trajecta.compiled import kernel
+from trajecta.control import Control
 
 
 def fit(space: Space, options: Clusterer, request: Request) -> list[Fit]:
-    assert options.linkage is not None
-    if options.linkage not in space.trees:
-        condensed = space.distances(request.control)
-        space.trees[options.linkage] = hierarchy.linkage(condensed, options.linkage)
-    tree = space.trees[options.linkage]
-    # Cutting by the order of the merges gives exactly k clusters even where heights tie.
-    in_order = tree.copy()
-    in_order[:, 2] = np.arange(1, len(space))
-
-    def after(merges: int) -> Ints:
-        return np.asarray(hierarchy.fcluster(in_order, merges, "distance") - 1, np.int64)
-
+    tree = tree_of(space, options, request.control)
     if options.threshold is not None:
-        return [Fit(after(int((np.maximum.accumulate(tree[:, 2]) <= options.threshold).sum())))]
-    return [Fit(after(len(space) - k), k=k) for k in request.ks]
+        # Centroid linkage can merge lower than before; the first merge above the threshold ends it.
+        merges = (np.maximum.accumulate(tree[:, 2]) <= options.threshold).sum()
+        return [Fit(cut(tree, int(merges)))]
+    return [Fit(cut(tree, len(space) - k), k=k) for k in request.ks]
+
+
+def tree_of(space: Space, options: Clusterer, control: Control) -> Floats:
+    """The merges, in the form of SciPy's `linkage`."""
+    if options.metric == "manhattan":
+        space = space.manhattan
+    linkage = str(options.linkage)
+    if linkage not in space.trees:
+        condensed = space.distances(control)
+        if linkage == "median":
+            space.trees[linkage] = median_linkage(condensed, len(space), control)
+        else:
+            space.trees[linkage] = hierarchy.linkage(condensed, linkage)
+    return space.trees[linkage]
+
+
+@kernel
+def cut(tree: Floats, merges: int) -> Ints:
+    """The clusters after the first merges. Unlike a height, that gives exactly k despite ties."""
+    n = len(tree) + 1
+    labels, clusters = np.full(n + merges, -1), 0
+    for node in range(n + merges - 1, -1, -1):
+        if labels[node] < 0:
+            labels[node] = clusters
+            clusters += 1
+        if node >= n:
+            labels[int(tree[node - n, 0])] = labels[int(tree[node - n, 1])] = labels[node]
+    return labels[:n]

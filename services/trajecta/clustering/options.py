@@ -23,9 +23,12 @@ class Algorithm:
 ALGORITHMS = {
     "kmedoids": Algorithm({"k": DEFAULT_K, "starts": 10}),
     "hierarchical": Algorithm(
-        {"k": DEFAULT_K, "linkage": "average", "threshold": None}, matrix_copies=2
+        {"k": DEFAULT_K, "linkage": "average", "metric": None, "threshold": None}, matrix_copies=2
     ),
     "dbscan": Algorithm({"eps": None, "min_samples": None}),
+    "kmeans": Algorithm({"k": DEFAULT_K, "starts": 10}),
+    "som": Algorithm({"k": DEFAULT_K}, works_on_dtw=False),
+    "gmm": Algorithm({"k": DEFAULT_K, "starts": 3}, works_on_dtw=False),
 }
 
 
@@ -36,7 +39,8 @@ def _known_algorithm(name: str) -> str:
 
 
 K = Annotated[int, Field(ge=2, le=100)]
-Linkage = Literal["single", "complete", "average"]
+Linkage = Literal["single", "complete", "average", "median", "centroid", "ward"]
+NEED_EUCLIDEAN = ("centroid", "ward")
 
 
 class Clusterer(Options):
@@ -50,6 +54,7 @@ class Clusterer(Options):
     )
     starts: int | None = Field(None, ge=1, le=100, description="Random starts; the best is kept.")
     linkage: Linkage | None = None
+    metric: Literal["euclidean", "manhattan"] | None = Field(None, description="On features.")
     threshold: float | None = Field(None, ge=0, description="Cut the tree here instead of at k.")
     eps: float | None = Field(None, gt=0, description="DBSCAN's radius; searched if not given.")
     min_samples: int | None = Field(None, ge=2, le=1000, description="Searched if not given.")
@@ -66,6 +71,8 @@ class Clusterer(Options):
                 raise InputError(f"{self.algorithm} does not take {name}.", field=name)
         if self.threshold is not None:
             self.k = None
+        if self.linkage in NEED_EUCLIDEAN and self.metric == "manhattan":
+            raise InputError(f"{self.linkage} needs Euclidean distances.", field="linkage")
         return self
 
     @property

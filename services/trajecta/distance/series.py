@@ -54,8 +54,8 @@ class Series:
         """Series of one length as (series, length, channels)."""
         return self.values.reshape(len(self), -1, self.channels)
 
-    def to_lists(self) -> list[list[list[float]]]:
-        return [part.tolist() for part in np.split(self.values, self.offsets[1:-1])]
+    def split(self) -> list[Floats]:
+        return np.split(self.values, self.offsets[1:-1])
 
     def rows_of(self, chosen: Ints) -> Ints:
         lengths = self.lengths[chosen]

@@ -84,3 +84,55 @@ def simulate_cohort(patients: int = 400, seed: int = 0) -> pd.DataFrame:
         taken &= rng.random(shape) > 0.04
         columns[name] = np.where(taken, value.round(course.decimals), np.nan)
     return pd.DataFrame({k: np.broadcast_to(v, shape)[attended] for k, v in columns.items()})
+
+
+ASSAY_LIMITS = {"ABETA": (200, 1700), "TAU": (80, 1300), "PTAU": (8, 120)}
+
+
+def simulate_adnimerge(
+    patients: int = 2400, seed: int = 0
+) -> tuple[pd.DataFrame, "pd.Series[str]"]:
+    """The same cohort as a file in the shape of ADNIMERGE.csv, and each RID's true group.
+
+    It has that file's 116 columns (those that no analysis reads are filler), visit codes, assay
+    limits as text, diagnoses that are often empty or go back, and rows in no order.
+    """
+    visits, rng = simulate_cohort(patients, seed), np.random.default_rng([seed, 1])
+    truth = visits.pop("group").groupby(visits["RID"]).first()
+    rid, months = visits["RID"].to_numpy() - 1, visits["M"].to_numpy()
+
+    def chance(share: float | np.ndarray) -> np.ndarray:
+        return rng.random(len(visits)) < share
+
+    site = rng.integers(2, 170, patients)[rid]
+    days = np.round(months * 30.44 + rng.normal(0, 12, len(visits)) * (months > 0))
+    enrolled = np.datetime64("2005-09-01") + rng.integers(0, 4000, patients)
+    keys = {
+        "PTID": [f"{s:03}_S_{r + 1:04}" for s, r in zip(site, rid, strict=True)],
+        "VISCODE": [f"m{month:02}" if month else "bl" for month in months],
+        "SITE": site,
+        "EXAMDATE": enrolled[rid] + days.astype(int),
+        "Years_bl": (days / 365.25).round(4),
+        "Month_bl": (days / 30.44).round(3),
+        "CDRSB": (30 - visits["MMSE"]) / 2,
+        "ADAS13": (8 + 2.4 * (30 - visits["MMSE"]) + rng.normal(0, 2, len(visits))).round(2),
+    }
+    table = visits.assign(**keys)
+    for name, (low, high) in ASSAY_LIMITS.items():
+        values = table[name]
+        text = values.astype(object).mask(values < low, f"<{low}").mask(values > high, f">{high}")
+        table[name] = text.mask(values.isna() & chance(0.05), " ").mask(
+            values.isna() & chance(0.01), -4
+        )
+    twins = [*COURSES, "ICV", "MMSE", "CDRSB", "ADAS13", "EXAMDATE", "DX"]
+    baseline = table.loc[months == 0, twins].iloc[rid].add_suffix("_bl").reset_index(drop=True)
+    finer = np.array([["CN", "SMC"], ["LMCI", "EMCI"]])
+    is_mci = (baseline["DX_bl"] == "MCI").to_numpy(int)
+    baseline["DX_bl"] = finer[is_mci, rng.integers(0, 2, patients)[rid]]
+    table["DX"] = table["DX"].mask((months > 12) & chance(0.006), "CN")
+    table["DX"] = table["DX"].mask(chance(np.where(months, 0.2, 0.02)))
+    table = pd.concat([table, baseline], axis=1)
+    filler = rng.normal(10, 3, (len(table), 116 - table.shape[1])).round(2)
+    filler[rng.random(filler.shape) < 0.4] = np.nan
+    table = pd.concat([table, pd.DataFrame(filler).add_prefix("Filler")], axis=1)
+    return table.iloc[rng.permutation(len(table))], truth

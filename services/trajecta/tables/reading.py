@@ -17,7 +17,7 @@ from trajecta.errors import InputError
 from trajecta.tables import limits
 from trajecta.tables.cells import ABSENT, Grid, is_text, mask, without
 from trajecta.tables.dataset import Dataset
-from trajecta.tables.delimited import read_delimited
+from trajecta.tables.formats import read_grid
 from trajecta.tables.summary import Reading, Summary
 from trajecta.tables.survey import survey
 from trajecta.tables.typed import from_frame
@@ -30,14 +30,17 @@ def read_path(path: Path) -> Dataset:
     return read_bytes(path.read_bytes())
 
 
-def read_bytes(data: bytes) -> Dataset:
-    """The format is told by the content, whatever the file is called."""
+def read_bytes(data: bytes, sheet: str | None = None) -> Dataset:
+    """The format is told by the content, whatever the file is called.
+
+    Of a workbook, the largest sheet is read unless `sheet` names one.
+    """
     digest = hashlib.sha256(data).hexdigest()
     if packed := data.startswith(b"\x1f\x8b"):
         data = gunzip(data)
     if not data or data.isspace():
         raise InputError("The file is empty.")
-    grid = read_delimited(data)
+    grid = read_grid(data, sheet)
     grid.read.compression = "gzip" if packed else None
     return _finish(grid, "table", digest)
 

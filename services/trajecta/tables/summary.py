@@ -30,6 +30,7 @@ class Reading(BaseModel):
     encoding: str | None = None
     separator: str | None = None
     sheet: str | None = None
+    sheets: list[str] | None = None
     header_row: int | None = None
     skipped_rows: int = Field(0, description="Blank rows, repeated headers and closing notes.")
     short_rows: int = Field(0, description="Rows that end early; their last cells are missing.")

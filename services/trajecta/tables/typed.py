@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from trajecta.errors import InputError
 from trajecta.tables import limits
-from trajecta.tables.cells import Grid
+from trajecta.tables.cells import Grid, is_text
 from trajecta.tables.summary import Reading
 
 
@@ -38,6 +38,10 @@ def cell_text(value: object) -> str:
 
 def _plain(name: str, cells: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(cells.type):
+        if is_text(cells.dictionary):
+            limits.check_bytes(
+                pc.sum(pc.binary_length(cells.dictionary).take(cells.indices)).as_py() or 0
+            )
         cells = cells.dictionary_decode()
     if pa.types.is_integer(cells.type):
         return cells

@@ -125,9 +125,8 @@ def _check_descriptors(
         wanted += [("diagnosis.column", spec.diagnosis.column)]
         wanted += [("diagnosis.baseline_column", spec.diagnosis.baseline_column or "")]
     second = summaries[spec.patient_table.dataset] if spec.patient_table else None
-    if spec.patient_table and second:
-        key = spec.patient_table.patient or (spec.columns.patient if spec.columns else "patient")
-        second.column(key, "patient_table.patient")
+    if second:
+        second.column(spec.second_key(), "patient_table.patient")
     for field, name in wanted:
         in_cells = spec.columns is not None and spec.columns.variable is not None
         if name and not (
@@ -138,6 +137,7 @@ def _check_descriptors(
 
 def _check_memory(spec: TrajectoriesSpec, patients: int, memory: int) -> None:
     copies = max(ALGORITHMS[method.algorithm].matrix_copies for method in spec.methods)
+    copies += any(method.metric == "manhattan" for method in spec.methods)
     if (needed := 4 * patients**2 * copies) > memory:
         raise InputError(
             f"The distances between {patients:,} patients need {needed / 1e9:.1f} GB, and a job "

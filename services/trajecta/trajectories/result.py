@@ -7,7 +7,9 @@ import pandas as pd
 from pydantic import BaseModel, Field
 
 from trajecta.analysis import Result
+from trajecta.distance.series import Series
 from trajecta.errors import NotFoundError
+from trajecta.trajectories import descriptions
 from trajecta.trajectories.spec import TrajectoriesSpec
 
 
@@ -90,7 +92,22 @@ class TrajectoriesResult(Result):
         return {name: kept[name][row] for name in ("labels", "silhouettes", "prototypes")}
 
     def _table(self, name: str, model: str | None) -> pd.DataFrame:
-        return self._ranked() if name == "models" else self._labels(self.model(model))
+        if name == "models":
+            return self._ranked()
+        found = self.model(model)
+        labels, cohort = self.fitted(found)["labels"], self._load(f"cohort-{found.cohort}")
+        if name in ("courses", "trends"):
+            observed = Series(cohort["observed"], cohort["offsets"])
+            describe = descriptions.courses if name == "courses" else descriptions.trends
+            return describe(observed, cohort["times"], found.biomarkers, labels)
+        patients, included = self._load("patients"), cohort["reason"] < 0
+        if name == "transitions" and self.spec.diagnosis:
+            stages = self.spec.diagnosis.stages
+            return descriptions.transitions(patients["diagnoses"][included], stages, labels)
+        if name == "covariates":
+            return descriptions.covariates(patients["covariates"][included], labels)
+        steps = list(self.cohorts[found.cohort].steps)
+        return labels_table(patients["ids"]["patient"].to_pandas(), cohort["reason"], steps, labels)
 
     def _ranked(self) -> pd.DataFrame:
         rows = [
@@ -105,12 +122,6 @@ class TrajectoriesResult(Result):
         table = pd.DataFrame(rows).astype({"k": "Int64", "rank": "Int64"})
         table.insert(0, "rank", table.pop("rank"))
         return table.sort_values("rank", kind="stable", ignore_index=True)
-
-    def _labels(self, model: Model) -> pd.DataFrame:
-        reason = self._load(f"cohort-{model.cohort}")["reason"]
-        patients = self._load("patients")["ids"]["patient"]
-        steps = list(self.cohorts[model.cohort].steps)
-        return labels_table(patients.to_pandas(), reason, steps, self.fitted(model)["labels"])
 
 
 def labels_table(

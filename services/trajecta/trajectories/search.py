@@ -14,9 +14,8 @@ from trajecta.clustering.options import Admissibility
 from trajecta.control import Control
 from trajecta.distance.series import Series
 from trajecta.evaluation.silhouette import mean_silhouettes, silhouette_samples
+from trajecta.trajectories.representations import View
 from trajecta.trajectories.spec import Method
-
-View = tuple[str, int | None]  # a representation and, for DTW, its radius
 
 
 @dataclass
@@ -31,10 +30,10 @@ class Candidate:
 
 def view_of(method: Method, series: Series) -> View:
     if method.representation != "dtw":
-        return method.representation, None
+        return View(method.representation)
     if method.radius == "auto":
-        return "dtw", math.ceil(np.median(series.lengths) / 10)
-    return "dtw", method.radius
+        return View("dtw", math.ceil(np.median(series.lengths) / 10))
+    return View("dtw", method.radius)
 
 
 def search(
@@ -52,7 +51,11 @@ def search(
     for position, (view, indexes) in enumerate(by_view.items()):
         piece = control.piece(position, len(by_view))
         # Distances are a small part of the work for short series, and nearly all for long ones.
-        measured = float(np.clip(series.lengths.mean() / 50, 0.2, 0.9)) if view[0] == "dtw" else 0.1
+        measured = (
+            float(np.clip(series.lengths.mean() / 50, 0.2, 0.9))
+            if view.representation == "dtw"
+            else 0.1
+        )
         space = space_of(view, piece.between(0, measured))
         rest = piece.between(measured, 1)
         candidates = [

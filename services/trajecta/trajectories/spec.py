@@ -7,11 +7,12 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from trajecta.analysis import Spec, Step
-from trajecta.clustering.options import ALGORITHMS, Admissibility, Clusterer
+from trajecta.clustering.options import ALGORITHMS, NEED_EUCLIDEAN, Admissibility, Clusterer
 from trajecta.errors import InputError, suggest
 from trajecta.schema import Options
 from trajecta.tables.dataset import Dataset
 from trajecta.tables.summary import DateOrder, Summary
+from trajecta.trajectories import presets
 from trajecta.trajectories.inline import series_dataset, visits_dataset
 
 MAX_POINTS = 20_000  # in one series
@@ -66,6 +67,10 @@ class Method(Clusterer):
                 raise InputError("Only dtw has a radius.", field="radius")
         elif not ALGORITHMS[self.algorithm].works_on_dtw:
             raise InputError(f"{self.algorithm} needs features, not dtw.", field="representation")
+        elif self.linkage in NEED_EUCLIDEAN:
+            raise InputError(f"{self.linkage} needs Euclidean distances, not dtw.", field="linkage")
+        elif self.metric:
+            raise InputError("dtw is a distance of its own.", field="metric")
         return self
 
 
@@ -124,6 +129,7 @@ class TrajectoriesSpec(Preparation, Spec):
     first_step: ClassVar[Step] = Step("trajectories.steps:prepare", "preparing", 0.05)
 
     analysis: Literal["trajectories"] = "trajectories"
+    preset: Literal["adni"] | None = Field(None, description="A whole study's defaults.")
     visits: list[dict[str, Any]] | None = Field(None, description="The table, a row per object.")
     series: dict[str, list[Any]] | None = Field(None, description="Ready series by patient.")
     biomarker_sets: (
@@ -139,6 +145,12 @@ class TrajectoriesSpec(Preparation, Spec):
     covariates: list[str | Covariate] = Field([], max_length=200)
     patient_table: PatientTable | None = None
     keep_distances: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_preset(cls, given: Any) -> Any:
+        is_adni = isinstance(given, dict) and given.get("preset") == "adni"
+        return presets.adni(given) if is_adni else given
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -167,6 +179,11 @@ class TrajectoriesSpec(Preparation, Spec):
                 if len(sets) > MAX_MODELS:
                     break
         return list(sets.values())
+
+    def second_key(self) -> str:
+        """The column of patients in `patient_table`."""
+        own = self.patient_table and self.patient_table.patient
+        return own or (self.columns.patient if self.columns else "patient")
 
     def covariate_options(self) -> list[Covariate]:
         return [Covariate(column=c) if isinstance(c, str) else c for c in self.covariates]

@@ -3,19 +3,24 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from trajecta.analysis import Result, Split, Step, Workspace, library_versions
+from trajecta.arrays import Bools
 from trajecta.clustering.contract import Fit, Space
 from trajecta.control import Control
 from trajecta.errors import InputError
 from trajecta.trajectories import selection
 from trajecta.trajectories.cohort import Cohort, build_cohort, read_biomarker
 from trajecta.trajectories.filling import complete
+from trajecta.trajectories.patients import Sources, read_covariate, read_diagnoses
+from trajecta.trajectories.progression import score_progression
+from trajecta.trajectories.representations import View, represent
 from trajecta.trajectories.result import CohortSummary, Model, TrajectoriesResult, distances_name
-from trajecta.trajectories.search import Candidate, View, search
+from trajecta.trajectories.search import Candidate, search
 from trajecta.trajectories.spec import TrajectoriesSpec
-from trajecta.trajectories.visits import read_visits
+from trajecta.trajectories.visits import Visits, read_visits
 
 Work = Workspace[TrajectoriesSpec]
 
@@ -26,16 +31,34 @@ def prepare(work: Work) -> Split:
     visits = read_visits(dataset, spec)
     names = dict.fromkeys(name for group in sets for name in group)
     biomarkers = {name: read_biomarker(visits, name) for name in names}
-    work.save("patients", {"ids": pa.table({"patient": visits.ids})}, keep=True)
+    filters = _keep_patients(work, visits)
     summaries = []
     for index, group in enumerate(sets):
         work.control.report(index / len(sets))
-        cohort = build_cohort(visits, {name: biomarkers[name] for name in group}, {}, work.memory)
+        cohort = build_cohort(
+            visits, {name: biomarkers[name] for name in group}, filters, work.memory
+        )
         work.save(f"cohort-{index}", cohort.to_plain(), keep=True)
         summaries.append(cohort.summary.model_dump())
     work.save("prepared", {"cohorts": summaries, "sha256": dataset.summary.sha256})
     parts = [Step.of(search_set, "clustering", 0.9 / len(sets), index=i) for i in range(len(sets))]
     return Split(parts, Step.of(select, "selecting", 0.05))
+
+
+def _keep_patients(work: Work, visits: Visits) -> dict[str, Bools | None]:
+    """Save what describes the patients, and return whom each of the spec's filters drops."""
+    spec = work.spec
+    second = work.dataset(spec.patient_table.dataset) if spec.patient_table else None
+    sources = Sources.open(visits, spec, second)
+    kept = {"ids": pa.table({"patient": visits.ids})}
+    dropped: dict[str, Bools] = {}
+    if spec.diagnosis:
+        kept["diagnoses"], dropped = read_diagnoses(sources, spec.diagnosis)
+    if spec.covariates:
+        columns = {each.name: read_covariate(sources, each) for each in spec.covariate_options()}
+        kept["covariates"] = pd.DataFrame(columns)
+    work.save("patients", kept, keep=True)
+    return {name: dropped.get(name) for name in spec.filters}
 
 
 def search_set(work: Work, index: int) -> None:
@@ -46,7 +69,7 @@ def search_set(work: Work, index: int) -> None:
         series, _ = complete(cohort.transformed(spec), cohort.times, spec.fill_baseline, spec.scale)
 
         def space_of(view: View, control: Control) -> Space:
-            space = Space(series, "dtw", view[1])
+            space = represent(view, series, cohort.times)
             space.distances(control)
             if spec.keep_distances:
                 work.save(distances_name(index, *view), space.condensed, keep=True)
@@ -65,7 +88,7 @@ def search_set(work: Work, index: int) -> None:
         "rows": [_row(spec, candidate, cohort.summary.included) for candidate in candidates],
         "labels": labels,
         "silhouettes": silhouettes,
-        "prototypes": [None if each is None else each.to_lists() for each in prototypes],
+        "prototypes": [each and [part.tolist() for part in each.split()] for each in prototypes],
     }
     work.save(f"models-{index}", kept, keep=True)
 
@@ -74,11 +97,20 @@ def select(work: Work) -> Result:
     spec, prepared = work.spec, work.load("prepared")
     cohorts = [CohortSummary(**summary) for summary in prepared["cohorts"]]
     models: list[Model] = []
+    sets = []
     for index, cohort in enumerate(cohorts):
-        for row in work.load(f"models-{index}")["rows"]:
-            models.append(
-                Model(id=f"m{len(models) + 1}", cohort=index, biomarkers=cohort.biomarkers, **row)
-            )
+        kept = work.load(f"models-{index}")
+        of_set = [
+            Model(id=f"m{number}", cohort=index, biomarkers=cohort.biomarkers, **row)
+            for number, row in enumerate(kept["rows"], start=len(models) + 1)
+        ]
+        models += of_set
+        if spec.diagnosis:
+            sets.append((of_set, kept["labels"], work.load(f"cohort-{index}")["reason"] < 0))
+    if spec.diagnosis:
+        stages = work.load("patients")["diagnoses"]
+        change = (stages["last"] - stages["first"]).to_numpy()
+        score_progression(sets, change, spec.seed, work.control)
     if not (fitted := [model for model in models if not model.reason]):
         raise InputError(str(models[0].reason))
     selected = selection.rank(models, spec.select_by)
@@ -91,8 +123,10 @@ def select(work: Work) -> Result:
         warnings=selection.warnings(spec, models, selected, cohort),
         spec=spec,
         data_sha256=prepared["sha256"],
-        versions=library_versions("scipy", "scikit-learn", "pandas"),
-        table_names=["labels", "models"],
+        versions=library_versions("scipy", "scikit-learn", "pandas", "minisom", "statsmodels"),
+        table_names=["labels", "models", "courses", "trends"]
+        + ["transitions"] * bool(spec.diagnosis)
+        + ["covariates"] * bool(spec.covariates),
     )
 
 
@@ -103,7 +137,7 @@ def _all_failed(spec: TrajectoriesSpec, cohort: CohortSummary) -> list[Candidate
         f"{cohort.included}{lost}. Check the timeline and min_visits."
     )
     return [
-        Candidate(index, (method.representation, None), Fit(k=k or None, reason=reason))
+        Candidate(index, View(method.representation), Fit(k=k or None, reason=reason))
         for index, method in enumerate(spec.methods)
         for k in method.ks or [0]
     ]
@@ -112,7 +146,7 @@ def _all_failed(spec: TrajectoriesSpec, cohort: CohortSummary) -> list[Candidate
 def _row(spec: TrajectoriesSpec, candidate: Candidate, included: int) -> dict[str, Any]:
     method, found = spec.methods[candidate.method], candidate.fit
     options = method.model_dump(exclude={"algorithm", "k", "representation", "radius"})
-    radius = {"radius": candidate.view[1]} if method.representation == "dtw" else {}
+    radius = {"radius": candidate.view.radius} if method.representation == "dtw" else {}
     return {
         "method": candidate.method,
         "representation": method.representation,

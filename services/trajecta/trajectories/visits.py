@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 from trajecta.arrays import Floats, Ints
 from trajecta.errors import InputError, suggest
 from trajecta.tables.cells import as_text, encode
-from trajecta.tables.dataset import Dataset
+from trajecta.tables.dataset import Dataset, spell
+from trajecta.tables.numbers import parse_numbers
 from trajecta.tables.summary import Column, loosely
 from trajecta.trajectories.layout import visit_columns
 from trajecta.trajectories.spec import Preparation
@@ -80,8 +81,20 @@ class Visits:
         pieces = [piece._replace(value=number[piece.value.astype(np.int64)]) for piece in pieces]
         return Values.sorted_from(pieces), list(chosen.values())
 
-    def is_labelled(self, name: str) -> bool:
-        return any(column.labels for column, *_ in self._locate(name))
+    def has(self, name: str) -> bool:
+        return bool(self.dataset.summary.find(name) or visit_columns(self.dataset.summary, name))
+
+    def holds_numbers(self, name: str) -> bool:
+        """Whether most cells are numbers that are not the codes of labels."""
+        balance = 0
+        for column, at, *_ in self._locate(name):
+            cells = self.dataset.cells(column, at, self.spec.missing_codes(name))
+            numbers = parse_numbers(cells, column.decimal)
+            known = numbers.values[~np.isnan(numbers.values)]
+            if column.labels and set(map(spell, np.unique(known))) <= set(column.labels):
+                return False
+            balance += len(known) - numbers.unreadable.sum()
+        return balance > 0
 
     def _locate(self, name: str) -> Iterator[tuple[Column, Ints | None, Ints, Floats]]:
         summary, columns = self.dataset.summary, self.spec.columns

@@ -1,0 +1,88 @@
+"""Progression Accuracy: how well clusters part patients whose diagnosis worsens from the rest."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from trajecta.arrays import Bools, Floats, Ints
+from trajecta.compiled import kernel
+from trajecta.control import Control
+from trajecta.trajectories.result import Model
+
+PERMUTATIONS = 999
+MAX_CLUSTERS = 100
+
+
+def score_progression(
+    sets: Sequence[tuple[list[Model], Ints, Bools]], change: Floats, seed: int, control: Control
+) -> None:
+    """Set the models' `progression_` fields.
+
+    Each set has its models, their labels and its included patients. `change` is each patient's
+    last stage minus the first. The p-value compares a model with the best of all models under the
+    same shuffles (Westfall and Young), each measured from its own chance level.
+    """
+    membership = np.column_stack([included for *_, included in sets]) & ~np.isnan(change)[:, None]
+    active = _shuffles(change > 0, membership, seed)
+
+    def accuracies(index: int) -> list[tuple[Model, Floats]]:
+        models, labels, included = sets[index]
+        known = np.flatnonzero(membership[:, index])
+        found = []
+        for model, row in zip(models, labels[:, membership[included, index]], strict=True):
+            if 2 <= len(model.sizes) <= MAX_CLUSTERS and len(np.unique(row[row >= 0])) > 1:
+                share = active[known[row >= 0], 0].mean()
+                model.progression_majority = float(max(share, 1 - share))
+                found.append((model, _accuracy(active, known, row.astype(np.int64))))
+        return found
+
+    if not (
+        scored := [pair for found in control.map(accuracies, range(len(sets))) for pair in found]
+    ):
+        return
+    table = np.array([values for _, values in scored])
+    spread = np.maximum(table.std(axis=1, keepdims=True), 1e-6)
+    excess = (table - table.mean(axis=1, keepdims=True)) / spread
+    best = excess.max(axis=0)
+    for (model, values), observed in zip(scored, excess[:, 0], strict=True):
+        model.progression_accuracy = float(values[0])
+        model.progression_chance = float(values[1:].mean())
+        model.progression_p_value = float((best >= observed - 1e-6).mean())
+
+
+def _shuffles(active: Bools, membership: Bools, seed: int) -> np.ndarray:
+    """A column per shuffle, the first being the truth.
+
+    Patients swap only with those who are in the same sets, which keeps each set's outcome rate.
+    """
+    rng = np.random.default_rng(seed)
+    shuffles = np.zeros((len(active), PERMUTATIONS + 1), np.uint8)
+    patterns, stratum = np.unique(np.packbits(membership, axis=1), axis=0, return_inverse=True)
+    for index in np.flatnonzero(patterns.any(axis=1)):
+        members = np.flatnonzero(stratum == index)
+        shuffles[members] = rng.permuted(np.tile(active[members], (PERMUTATIONS + 1, 1)), axis=1).T
+    shuffles[:, 0] = active
+    return shuffles
+
+
+@kernel
+def _accuracy(active: np.ndarray, patients: Ints, labels: Ints) -> Floats:
+    """For each shuffle, max(Ai + Sj, Si + Aj) / (ni + nj), averaged over pairs of clusters."""
+    k, draws = labels.max() + 1, active.shape[1]
+    actives, sizes = np.zeros((k, draws), np.int32), np.zeros(k, np.int32)
+    for at in range(len(patients)):
+        if labels[at] >= 0:
+            sizes[labels[at]] += 1
+            total, flags = actives[labels[at]], active[patients[at]]
+            for draw in range(draws):
+                total[draw] += flags[draw]
+    accuracy, pairs = np.zeros(draws), 0
+    for i in range(k):
+        for j in range(i):
+            if sizes[i] and sizes[j]:
+                pairs += 1
+                both = sizes[i] + sizes[j]
+                for draw in range(draws):
+                    right = actives[i, draw] + sizes[j] - actives[j, draw]
+                    accuracy[draw] += max(right, both - right) / both
+    return accuracy / pairs
