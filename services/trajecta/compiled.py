@@ -18,3 +18,9 @@ def inlined(function: Function) -> Function:
     """Compile a helper into its callers, where LLVM unrolls its loops for constant arguments."""
     # Unlike njit, this types the helper once, not once for each constant it is called with.
     return cast(Function, register_jitable(forceinline=True, error_model="numpy")(function))
+
+
+def reordered(function: Function) -> Function:
+    """As `inlined`, for a sum whose terms may be added in any order, and so in vector lanes."""
+    flags = {"reassoc", "contract"}
+    return cast(Function, register_jitable(forceinline=True, fastmath=flags)(function))

@@ -1,15 +1,13 @@
 """Threads, memory, progress and cancellation for long computations."""
 
-import functools
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import psutil
-from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -28,16 +26,6 @@ def available_memory() -> int:
     if container.exists() and (limit := container.read_text().strip()).isdigit():
         total = min(total, int(limit))
     return total * 3 // 4
-
-
-@functools.cache
-def _openmp() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="openmp")
-
-
-def one_library_thread() -> Any:
-    """Run scikit-learn on this thread alone: its sums depend on how many share them."""
-    return _openmp().limit(limits=1)
 
 
 @dataclass(frozen=True)
@@ -61,10 +49,6 @@ class Control:
     def silent(self) -> "Control":
         """For work of unknown length: it can be stopped, but shows no progress."""
         return self.between(0, 0)
-
-    def for_size(self, numbers: int) -> "Control":
-        """On few numbers a library is mostly Python, and threads only fight over the GIL."""
-        return self if numbers > 50_000 else replace(self, threads=1)
 
     def map(self, work: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
         """Apply `work`, which should free the GIL, to the items on all threads, in order."""

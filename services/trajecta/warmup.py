@@ -13,6 +13,7 @@ def warm_up() -> None:
             {"algorithm": "dbscan"},
             {"algorithm": "hierarchical", "k": 2},
             {"algorithm": "kmeans", "k": 2, "representation": "visits"},
+            {"algorithm": "som", "k": 2, "representation": "visits"},
         ],
         "diagnosis": {"column": "DX", "stages": STAGES},
     }

@@ -1,19 +1,26 @@
 """One suite for every algorithm, then each against an outside implementation."""
 
+import itertools
+
 import kmedoids
 import numpy as np
 import pytest
-from hypothesis import given
+from dtaidistance import dtw_barycenter
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
-from sklearn import cluster, metrics
+from sklearn import cluster, metrics, mixture
 from sklearn.datasets import make_blobs
 
+from trajecta.clustering import lloyd
+from trajecta.clustering.chain import build_tree
 from trajecta.clustering.contract import Space
 from trajecta.clustering.fitting import fit
 from trajecta.clustering.options import ALGORITHMS, Admissibility, Clusterer
 from trajecta.control import Control
+from trajecta.distance.barycentre import improve_barycentre
+from trajecta.distance.series import pack
 from trajecta.evaluation.silhouette import mean_silhouettes, silhouette_samples
 
 ari = metrics.adjusted_rand_score
@@ -35,9 +42,8 @@ def test_finds_separated_groups_and_numbers_them_by_size(algorithm):
     centres = [[0, 0], [20, 0], [0, 20]]
     points, truth = make_blobs([50, 90, 70], centers=centres, random_state=0)
     (found,) = run(points, **k_of(algorithm, 3))
-    assert ari(truth, found.labels) > 0.7 if algorithm == "dbscan" else found.sizes == [90, 70, 50]
-    assert ari(truth[found.labels >= 0], found.labels[found.labels >= 0]) == 1
-    assert found.sizes == sorted(found.sizes, reverse=True)
+    assert ari(truth, found.labels) == 1
+    assert found.sizes == [90, 70, 50]
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
@@ -77,7 +83,7 @@ def test_no_swap_of_the_kmedoids_package_improves_ours(seed, n, k):
     np.testing.assert_array_equal(found.labels, square[medoids].argmin(axis=0))
 
 
-@given(seeds, st.integers(6, 150), st.sampled_from(["single", "complete", "average"]))
+@given(seeds, st.integers(6, 150), st.sampled_from(["single", "complete", "average", "ward"]))
 def test_cuts_agree_with_scipy(seed, n, linkage):
     points = np.random.default_rng(seed).normal(size=(n, 2))
     tree = hierarchy.linkage(points, linkage)
@@ -85,6 +91,85 @@ def test_cuts_agree_with_scipy(seed, n, linkage):
         assert ari(found.labels, hierarchy.fcluster(tree, found.k, "maxclust")) == 1
     (found,) = run(points, algorithm="hierarchical", linkage=linkage, threshold=0.8)
     assert ari(found.labels, hierarchy.fcluster(tree, 0.8, "distance")) == 1
+
+
+@given(seeds, st.integers(2, 120), st.sampled_from(["single", "complete", "average", "ward"]))
+def test_trees_are_scipys(seed, n, linkage):
+    condensed = pdist(np.random.default_rng(seed).normal(size=(n, 3)))
+    ours = build_tree(condensed, n, linkage, Control(1))
+    np.testing.assert_allclose(ours, hierarchy.linkage(condensed, linkage), rtol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("linkage", "metric", "theirs"),
+    [("centroid", "euclidean", "euclidean"), ("average", "manhattan", "cityblock")],
+)
+def test_other_linkages_and_metrics_agree_with_scipy(linkage, metric, theirs):
+    points = np.random.default_rng(5).normal(size=(80, 4))
+    (found,) = run(points, algorithm="hierarchical", linkage=linkage, metric=metric, k=2)
+    expected = hierarchy.cut_tree(hierarchy.linkage(points, linkage, theirs), 2).ravel()
+    assert ari(found.labels, expected) == 1
+
+
+def test_median_linkage_is_the_median_of_the_cross_distances():
+    tree = build_tree(np.array([1, 2, 10, 2, 10, 50.0]), 4, "median", Control(1))
+    assert tree[:, 2].tolist() == [1, 2, 10]
+
+
+@given(seeds, st.integers(2, 22))
+def test_median_linkage_follows_its_definition(seed, n):
+    condensed = pdist(np.random.default_rng(seed).normal(size=(n, 2)))
+    square, clusters, heights = squareform(condensed), [[i] for i in range(n)], []
+    while len(clusters) > 1:
+        pairs = itertools.combinations(clusters, 2)
+        height, a, b = min((np.median(square[np.ix_(a, b)]), a, b) for a, b in pairs)
+        clusters = [c for c in clusters if c not in (a, b)] + [a + b]
+        heights.append(height)
+    np.testing.assert_allclose(build_tree(condensed, n, "median", Control(1))[:, 2], heights)
+
+
+@given(seeds, st.integers(60, 300), st.integers(2, 5), st.integers(1, 20))
+def test_kmeans_from_the_same_start_is_scikit_learns(seed, n, k, features):
+    points = np.random.default_rng(seed).normal(size=(n, features))
+    ours = lloyd.refine(points, points[:k], Control(1))
+    theirs = cluster.KMeans(k, init=points[:k], tol=0).fit(points)
+    np.testing.assert_array_equal(ours.labels, theirs.labels_)
+    assert ours.cost == pytest.approx(theirs.inertia_)
+
+
+def test_kmeans_starts_are_as_good_as_scikit_learns():
+    points, _ = make_blobs(600, centers=12, random_state=2)
+    ours = lloyd.best_of(points, 12, 10, 0, Control(1)).cost
+    assert ours <= 1.01 * cluster.KMeans(12, n_init=10, random_state=0).fit(points).inertia_
+
+
+def test_mixtures_are_scikit_learns_at_any_scale():
+    points, _ = make_blobs(200, cluster_std=[0.5, 2, 3], random_state=4)
+    theirs = mixture.GaussianMixture(3, n_init=3, random_state=0).fit_predict(points)
+    for scale in (1, 1e-5):
+        assert ari(run(points * scale, algorithm="gmm", k=3)[0].labels, theirs) == 1
+
+
+@settings(max_examples=15)
+@given(seeds, st.none() | st.integers(0, 6), st.integers(1, 3))
+def test_a_barycentre_step_agrees_with_dtaidistance(seed, radius, channels):
+    rng = np.random.default_rng(seed)
+    centre, *members = (rng.normal(size=(n, channels)) for n in rng.integers(8, 11, 30))
+    window = {} if radius is None else {"window": radius + 1}
+    theirs = dtw_barycenter.dba([x.squeeze() for x in members], centre.squeeze(), **window)
+    ours = improve_barycentre(centre, pack(members), radius, Control(1))
+    np.testing.assert_allclose(ours, np.reshape(theirs, centre.shape), atol=1e-12)
+
+
+@pytest.mark.parametrize("algorithm", [n for n, a in ALGORITHMS.items() if a.works_on_dtw])
+def test_finds_shifted_shapes_of_unequal_length_by_dtw(algorithm):
+    rng, truth = np.random.default_rng(0), np.arange(60) % 2
+    series = [rng.normal(0, 0.05, rng.integers(20, 30)) for _ in truth]
+    for values, group in zip(series, truth, strict=True):
+        values[rng.integers(3, 12) + np.arange(4)] += 2 * group - 1
+    options = Clusterer(**k_of(algorithm, 2))
+    (found,) = fit(Space(pack(series), "dtw"), options, 0, Admissibility(), Control(2))
+    assert ari(found.labels, truth) == 1
 
 
 @given(seeds, st.integers(25, 200), st.booleans())

@@ -1,11 +1,13 @@
 """Gaussian mixtures with full covariances (scikit-learn). Items go to their likeliest part."""
 
+from dataclasses import replace
+
 import numpy as np
 from sklearn.mixture import GaussianMixture
+from threadpoolctl import threadpool_limits
 
 from trajecta.clustering.contract import Fit, Request, Space
 from trajecta.clustering.options import Clusterer
-from trajecta.control import one_library_thread
 
 MAX_FEATURES = 2000
 
@@ -22,10 +24,10 @@ def fit(space: Space, options: Clusterer, request: Request) -> list[Fit]:
             k, n_init=options.starts, reg_covar=ridge, random_state=request.seed
         )
         try:
-            with one_library_thread():
-                labels = model.fit_predict(features)
+            labels = model.fit_predict(features)
         except ValueError:
             return Fit(k=k, reason="A component of the mixture collapsed.")
         return Fit(labels.astype(np.int64), parameters={"bic": float(model.bic(features))}, k=k)
 
-    return request.control.for_size(features.size).map(mixture, request.ks)
+    with threadpool_limits(1):  # the libraries' sums depend on how many threads share them
+        return replace(request.control, threads=1).map(mixture, request.ks)

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.cluster import hierarchy
 
 from trajecta.arrays import Floats, Ints
+from trajecta.clustering import chain
 from trajecta.clustering.contract import Fit, Request, Space
-from trajecta.clustering.median_linkage import median_linkage
 from trajecta.clustering.options import Clusterer
 from trajecta.compiled import kernel
 from trajecta.control import Control
@@ -27,8 +27,8 @@ def tree_of(space: Space, options: Clusterer, control: Control) -> Floats:
     linkage = str(options.linkage)
     if linkage not in space.trees:
         condensed = space.distances(control)
-        if linkage == "median":
-            space.trees[linkage] = median_linkage(condensed, len(space), control)
+        if linkage in chain.LINKAGES:
+            space.trees[linkage] = chain.build_tree(condensed, len(space), linkage, control)
         else:
             space.trees[linkage] = hierarchy.linkage(condensed, linkage)
     return space.trees[linkage]

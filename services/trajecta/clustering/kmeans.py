@@ -1,12 +1,11 @@
-"""K-means: scikit-learn's on features, and with DTW barycentres on series."""
+"""K-means: with means on features, and with DTW barycentres on series."""
 
 import numpy as np
-from sklearn.cluster import KMeans
 
-from trajecta.clustering import kmedoids
+from trajecta.clustering import kmedoids, lloyd
 from trajecta.clustering.contract import Fit, Request, Space
 from trajecta.clustering.options import Clusterer
-from trajecta.control import Control, one_library_thread
+from trajecta.control import Control
 from trajecta.distance.barycentre import LONGEST_SERIES, improve_barycentre
 from trajecta.distance.series import Series
 
@@ -26,14 +25,11 @@ def fit(space: Space, options: Clusterer, request: Request) -> list[Fit]:
         ]
 
     def on_features(k: int) -> Fit:
-        with one_library_thread():
-            found = KMeans(k, n_init=options.starts, random_state=request.seed).fit(
-                space.items.values
-            )
-        centres = Series.from_stack(found.cluster_centers_[:, None])
-        return Fit(found.labels_.astype(np.int64), centres, k=k)
+        assert options.starts is not None
+        found = lloyd.best_of(space.items.values, k, options.starts, request.seed, request.control)
+        return Fit(found.labels, Series.from_stack(found.centres[:, None]), k=k)
 
-    return request.control.for_size(space.items.values.size).map(on_features, request.ks)
+    return request.control.map(on_features, request.ks)
 
 
 def _with_barycentres(space: Space, start: Fit, control: Control) -> Fit:

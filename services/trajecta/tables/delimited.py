@@ -16,13 +16,14 @@ from trajecta.tables import limits
 from trajecta.tables.cells import Grid
 from trajecta.tables.summary import Reading
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # strictest first: nearly any bytes are valid cp1252
 SEPARATORS = "\t;|,"  # a comma comes last, since it can also be a decimal mark
 SAMPLE_ROWS, SAMPLE_CHARACTERS = 200, 4_000_000
 
 
 def read_delimited(data: bytes) -> Grid:
-    decoded = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=10).best()
+    valid = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=10)
+    decoded = min(valid, key=lambda each: ENCODINGS.index(each.encoding), default=None)
     if decoded is None or "\0" in (text := str(decoded)):
         raise InputError("The file is neither text nor a table in a known format.")
     head = text[:SAMPLE_CHARACTERS]

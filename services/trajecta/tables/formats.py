@@ -78,7 +78,8 @@ def _excel(data: bytes, read: Reading, wanted: str | None) -> Grid:
         raise InputError(
             f"There is no such sheet. {suggest(wanted, book.sheet_names)}", field="sheet"
         )
-    sheets = map(book.get_sheet_by_name, [wanted] if wanted else book.sheet_names)
+    names = [wanted] if wanted else book.sheet_names
+    sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
     sheet = max(sheets, key=lambda each: each.height * each.width)
     read.sheet, read.sheets = sheet.name, book.sheet_names
     rows = [list(map(_sheet_text, row)) for row in sheet.to_python(skip_empty_area=False)]

@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import io
+import re
 import zlib
 from collections import Counter
 from pathlib import Path
@@ -21,6 +22,9 @@ from trajecta.tables.formats import read_grid
 from trajecta.tables.summary import Reading, Summary
 from trajecta.tables.survey import survey
 from trajecta.tables.typed import from_frame
+
+_TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average|median|sd|min|max|count):?", re.IGNORECASE)
+_ID = re.compile(r"\w[\w.-]*")
 
 
 def read_path(path: Path) -> Dataset:
@@ -100,7 +104,7 @@ def _distinct_names(header: list[str], used: list[int]) -> list[str]:
 
 
 def _data_rows(table: pa.Table, header: list[str], notes: bool) -> np.ndarray:
-    """Leave out blank rows, the header again, and notes of one cell below the table."""
+    """Leave out blank rows, the header again, and totals and notes below the table."""
     filled = np.zeros(len(table), np.int32)
     repeats = np.ones(len(table), bool)
     for name, chunks in zip(header, table.columns, strict=True):
@@ -109,8 +113,10 @@ def _data_rows(table: pa.Table, header: list[str], notes: bool) -> np.ndarray:
         if name and repeats.any():
             repeats &= mask(pc.equal(cells, name)) if is_text(cells) else False
     keep = (filled > 0) & ~repeats
-    if notes and len(fuller := np.flatnonzero(filled > 1)):
-        # A last patient with an id and nothing else is not a note: notes have spaces in them.
-        for at in np.flatnonzero(keep[fuller[-1] + 1 :])[:100] + fuller[-1] + 1:
-            keep[at] = not any(" " in str(column[at].as_py()) for column in table.columns)
+    for at in np.flatnonzero(keep)[::-1][: 100 * notes]:
+        first = str(next(cell for column in table.columns if (cell := column[at]).is_valid))
+        # A last patient with an id and nothing else is no note.
+        if not (_TOTAL.fullmatch(first) or (filled[at] == 1 and not _ID.fullmatch(first))):
+            break
+        keep[at] = False
     return keep

@@ -1,6 +1,7 @@
 """What was read from a file, and how. A spec is checked against this before it is queued."""
 
 import re
+import unicodedata
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -32,7 +33,7 @@ class Reading(BaseModel):
     sheet: str | None = None
     sheets: list[str] | None = None
     header_row: int | None = None
-    skipped_rows: int = Field(0, description="Blank rows, repeated headers and closing notes.")
+    skipped_rows: int = Field(0, description="Blank rows, repeated headers, totals and notes.")
     short_rows: int = Field(0, description="Rows that end early; their last cells are missing.")
 
 
@@ -66,4 +67,4 @@ def match(name: str, known: list[str]) -> str | None:
 
 
 def loosely(name: str) -> str:
-    return re.sub(r"[\s._]+", "_", name.strip().casefold())
+    return re.sub(r"[\s._]+", "_", unicodedata.normalize("NFKC", name).casefold()).strip("_")

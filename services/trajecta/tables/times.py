@@ -57,7 +57,8 @@ def compact_dates(numbers: Floats) -> Floats | None:
     if len(known) == 0 or known.min() < 18000101 or known.max() > 21991231 or (known % 1).any():
         return None
     distinct, codes = np.unique(numbers, return_inverse=True)
-    days = _days(pd.to_datetime(distinct, format="%Y%m%d", errors="coerce", utc=True))[codes]
+    words = pd.Index(distinct).astype("Int64").astype("str")
+    days = _days(pd.to_datetime(words, format="%Y%m%d", errors="coerce", utc=True))[codes]
     return days if np.array_equal(np.isnan(days), np.isnan(numbers)) else None
 
 

@@ -75,7 +75,7 @@ class Visits:
             spellings += words
         used = np.concatenate([piece.value for piece in pieces]).astype(np.int64)
         counts = np.bincount(used + 1, minlength=len(spellings) + 1)[1:]
-        keys = [" ".join(word.casefold().split()) for word in spellings]
+        keys = [loosely(word) for word in spellings]
         chosen = {key: word for key, _, word in sorted(zip(keys, counts, spellings, strict=True))}
         number = np.append(pd.Index(list(chosen)).get_indexer(pd.Index(keys)), np.nan)
         pieces = [piece._replace(value=number[piece.value.astype(np.int64)]) for piece in pieces]
