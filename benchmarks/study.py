@@ -21,7 +21,7 @@ def main():
 
             def over_http():
                 dataset = service.api.upload(path.read_bytes())
-                job = service.api.run({"preset": "adni", "dataset": dataset})
+                job = service.api.run({"preset": "adni", "dataset": dataset, "evidence": False})
                 return service.api.get(f"{job}/result").json(), service.api.labels(job)
 
             ours, (result, labels) = timed(over_http, 3)

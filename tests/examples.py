@@ -9,7 +9,7 @@ PBC_EXPECTED = PBC | {
     "timeline": [0, 365, 730, 1095, 1460],
     "methods": [{"k": 2, "radius": None}],
 }
-SIMPLE = {"columns": {"patient": "id", "time": "t"}, "biomarkers": ["x"]}
+SIMPLE = {"columns": {"patient": "id", "time": "t"}, "biomarkers": ["x"], "evidence": False}
 
 
 def two_groups(patients=40, visits=5, seed=0):

@@ -39,6 +39,8 @@ def _here(spec: dict[str, Any], file: Path | None, report: Report) -> dict[str, 
 
     result = run(spec, file, progress=report)
     tables = {f"{name}.csv": to_csv(table) for name, table in result.tables.items()}
+    if getattr(result, "selected", None):
+        tables["model.json"] = result.saved_model().model_dump_json().encode()
     return {"result.json": result.model_dump_json(indent=1).encode(), **tables}
 
 
@@ -60,6 +62,8 @@ def _remotely(
         f"{Path(name).name}.csv": client.request("GET", f"{job}/tables/{name}").content
         for name in result.json()["table_names"]
     }
+    if result.json().get("selected"):
+        tables["model.json"] = client.request("GET", f"{job}/model").content
     return {"result.json": result.content, **tables}
 
 

@@ -17,6 +17,19 @@ def print_summary(result: dict[str, Any]) -> None:
         f"{cohort['included']} of {cohort['patients']} patients included"
         + (f" (excluded: {lost})." if lost else ".")
     )
+    {"trajectories": _print_models, "assign": _print_assigned}[result["analysis"]](console, result)
+    for warning in result["warnings"]:
+        console.print(f"Warning: {warning}")
+
+
+def _print_assigned(console: Console, result: dict[str, Any]) -> None:
+    sizes = ", ".join(map(str, result["sizes"]))
+    console.print(f"Patients per cluster: {sizes}. Unlike every cluster: {result['unusual']}.")
+    if (rand := (result["validation"] or {}).get("adjusted_rand_index")) is not None:
+        console.print(f"Clustered afresh, they agree at an adjusted Rand index of {rand:.2f}.")
+
+
+def _print_models(console: Console, result: dict[str, Any]) -> None:
     score = result["spec"]["select_by"]
     table = Table("", "method", "k", "sizes", score.replace("_", " "), "", box=box.SIMPLE_HEAD)
     ranked = sorted((m for m in result["models"] if m["rank"]), key=lambda model: model["rank"])
@@ -32,5 +45,7 @@ def print_summary(result: dict[str, Any]) -> None:
             note or ("" if model["admissible"] else "not admissible"),
         )
     console.print(table)
-    for warning in result["warnings"]:
-        console.print(f"Warning: {warning}")
+    if evidence := result["evidence"]:
+        console.print(f"Verdict: {evidence['verdict'].replace('_', ' ')}. {evidence['sentence']}")
+    if (survival := result["survival"]) and (p := survival["log_rank_p_value"]) is not None:
+        console.print(f"Survival after time {survival['landmark']:g}: log-rank p = {p:.2g}.")

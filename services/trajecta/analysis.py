@@ -5,6 +5,7 @@ the result or a new `Split`. Steps pass data through the workspace as plain valu
 tables, and JSON-like dicts and lists of those.
 """
 
+import functools
 import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
@@ -16,10 +17,23 @@ import pandas as pd
 from pydantic import BaseModel, Field, PrivateAttr
 
 from trajecta.control import Control
-from trajecta.errors import NotFoundError, suggest
+from trajecta.errors import InputError, NotFoundError, suggest
 from trajecta.schema import Options
 from trajecta.tables.dataset import Dataset
 from trajecta.tables.summary import Summary
+
+
+class Inputs(ABC):
+    """What can be looked up about a job's inputs. `memory` is the bytes that it may use."""
+
+    memory: int
+
+    @abstractmethod
+    def summary(self, dataset: str) -> Summary: ...
+
+    @abstractmethod
+    def saved_model(self, job: str, model: str | None) -> Any:
+        """An earlier job's `Result.saved_model`, or the same as plain data."""
 
 
 class Spec(Options):
@@ -35,10 +49,15 @@ class Spec(Options):
         """Move data that came inside the spec out of it, so that the spec can be shown."""
         return None
 
+    def required_dataset(self) -> str:
+        if self.dataset is None:
+            raise InputError("Give the data, as a dataset or inside the spec.", field="dataset")
+        return self.dataset
+
     def datasets(self) -> list[str]:
         return [self.dataset] if self.dataset else []
 
-    def check(self, summaries: Mapping[str, Summary], memory: int) -> None:
+    def check(self, inputs: Inputs) -> None:
         """Raise InputError for whatever is already known to be wrong, or not to fit in memory."""
         raise NotImplementedError
 
@@ -73,6 +92,9 @@ class Result(BaseModel):
         """`patient`, and either `cluster` (from 0; -1 is noise) or the reason in `excluded`."""
         return self.table("labels", model)
 
+    def saved_model(self, model: str | None = None) -> BaseModel:
+        raise NotFoundError("This analysis has no model that could place new patients.")
+
     def distances_name(self, model: str | None) -> str:
         raise NotFoundError("This analysis keeps no distances.")
 
@@ -100,6 +122,7 @@ class _Tables(Mapping[str, pd.DataFrame]):
         return len(self.result.table_names)
 
 
+@functools.cache
 def library_versions(*names: str) -> dict[str, str]:
     return {name: metadata.version(name) for name in ("trajecta", "numpy", "numba", *names)}
 
@@ -108,15 +131,18 @@ AnySpec = TypeVar("AnySpec", bound=Spec)
 
 
 @dataclass
-class Workspace(ABC, Generic[AnySpec]):
-    """A step's only link to the world. `memory` is the bytes that it may use."""
+class Workspace(Inputs, Generic[AnySpec]):
+    """A step's only link to the world."""
 
     spec: AnySpec
     control: Control
     memory: int
 
     @abstractmethod
-    def dataset(self, reference: str | None) -> Dataset: ...
+    def dataset(self, reference: str) -> Dataset: ...
+
+    def summary(self, dataset: str) -> Summary:
+        return self.dataset(dataset).summary
 
     @abstractmethod
     def load(self, name: str) -> Any:

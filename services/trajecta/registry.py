@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from trajecta.analysis import Result, Spec
+from trajecta.assign.spec import AssignResult, AssignSpec
 from trajecta.errors import InputError, suggest
 from trajecta.schema import explain
 from trajecta.trajectories.result import TrajectoriesResult
@@ -13,6 +14,7 @@ from trajecta.trajectories.spec import TrajectoriesSpec
 
 ANALYSES: dict[str, tuple[type[Spec], type[Result]]] = {
     "trajectories": (TrajectoriesSpec, TrajectoriesResult),
+    "assign": (AssignSpec, AssignResult),
 }
 
 

@@ -12,6 +12,7 @@ from trajecta.analysis import Result, Spec, Split, Step, Workspace
 from trajecta.control import Control, available_cores, available_memory
 from trajecta.errors import InputError
 from trajecta.registry import parse_spec
+from trajecta.schema import read_json
 from trajecta.tables.dataset import Dataset
 from trajecta.tables.reading import read_frame, read_path
 
@@ -21,11 +22,22 @@ Data = pd.DataFrame | str | os.PathLike[str]
 @dataclass
 class _InMemory(Workspace[Any]):
     datasets: dict[str, Dataset]
+    sources: Mapping[str, Data | Result]
     scratch: dict[str, Any]
     kept: dict[str, Any]
 
-    def dataset(self, reference: str | None) -> Dataset:
-        return self.datasets[str(reference)]
+    def dataset(self, reference: str) -> Dataset:
+        return self.datasets[reference]
+
+    def saved_model(self, job: str, model: str | None) -> Any:
+        if isinstance(source := self.sources.get(job, job), Result):
+            return source.saved_model(model)
+        if not (path := Path(str(source))).is_file():
+            raise InputError("Here, `job` is a result in `others` or the path of a model.json.")
+        saved = read_json(path.read_bytes())
+        if model and isinstance(saved, dict) and saved.get("model") != model:
+            raise InputError("That file holds another model.", field="model")
+        return saved
 
     def load(self, name: str) -> Any:
         return self.kept[name] if name in self.kept else self.scratch[name]
@@ -38,13 +50,13 @@ def run(
     spec: Spec | Mapping[str, Any],
     data: Data | None = None,
     *,
-    others: Mapping[str, Data] | None = None,
+    others: Mapping[str, Data | Result] | None = None,
     threads: int | None = None,
     progress: Callable[[float, str], None] | None = None,
 ) -> Result:
     """Run an analysis on a DataFrame or a file, or on the data inside the spec.
 
-    Any other dataset that the spec names is looked up in `others`, or else read as a path.
+    Any other dataset or job that the spec names is looked up in `others`, or else read as a path.
     `progress` is called with a share from 0 to 1 and the stage.
     """
     spec = spec.model_copy() if isinstance(spec, Spec) else parse_spec(spec)
@@ -60,8 +72,8 @@ def run(
         for name in spec.datasets()
     }
     control = Control(threads or available_cores())
-    work = _InMemory(spec, control, available_memory(), datasets, {}, {})
-    spec.check({name: dataset.summary for name, dataset in datasets.items()}, work.memory)
+    work = _InMemory(spec, control, available_memory(), datasets, sources, {}, {})
+    spec.check(work)
     done = 0.0
 
     def execute(step: Step) -> Split | Result | None:
@@ -82,5 +94,7 @@ def run(
     return outcome.attach(work.kept.__getitem__)
 
 
-def _read(data: Data) -> Dataset:
+def _read(data: Data | Result) -> Dataset:
+    if isinstance(data, Result):
+        raise InputError("A result is no dataset.")
     return read_frame(data) if isinstance(data, pd.DataFrame) else read_path(Path(data))

@@ -1,6 +1,7 @@
 """What all specs and results have in common as pydantic models."""
 
 import json
+import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -24,6 +25,11 @@ class Options(BaseModel):
                 message = f"Unknown field {name!r}. {suggest(str(name), cls.model_fields)}"
                 raise InputError(message, field=str(name))
         return given
+
+
+def finite(value: float) -> float | None:
+    """JSON has no NaN, so a figure that does not exist is None."""
+    return float(value) if math.isfinite(value) else None
 
 
 def read_json(data: bytes) -> Any:

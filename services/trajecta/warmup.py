@@ -17,4 +17,6 @@ def warm_up() -> None:
         ],
         "diagnosis": {"column": "DX", "stages": STAGES},
     }
-    run(spec, simulate_cohort(40), threads=1)
+    visits = simulate_cohort(40)
+    run(spec | {"evidence": False}, visits, threads=1)
+    run(spec | {"methods": [{"k": 2, "starts": 1}]}, visits, threads=1)

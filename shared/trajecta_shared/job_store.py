@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from trajecta.analysis import Result, Spec, Step
+from trajecta.analysis import Inputs, Result, Spec, Step
 from trajecta.errors import InputError, NotFoundError
 from trajecta.registry import parse_result
 from trajecta.tables.summary import Summary
@@ -23,23 +23,38 @@ def folder(job_id: str) -> str:
     return f"jobs/{job_id}"
 
 
+@dataclasses.dataclass
+class _StoredInputs(Inputs):
+    backend: Backend
+    owner: str
+    memory: int
+    summaries: dict[str, Summary]
+
+    def summary(self, dataset: str) -> Summary:
+        if dataset not in self.summaries:
+            try:
+                with self.backend.db.read() as connection:
+                    row = records.find(connection, datasets, self.owner, dataset)
+            except NotFoundError as error:
+                raise InputError(str(error), field="dataset") from None
+            self.summaries[dataset] = Summary.model_validate(row.summary)
+        return self.summaries[dataset]
+
+    def saved_model(self, job: str, model: str | None) -> Any:
+        return result(self.backend, self.owner, job).saved_model(model)
+
+
 def submit(
     backend: Backend, owner: str, spec: Spec, key: str | None, request_hash: str | None
 ) -> Row:
     """Check the spec against its data and queue it. Once this returns, the job cannot be lost."""
     if earlier := _repeated(backend, owner, key, request_hash):
         return earlier
-    job_id, inline_id, summaries = records.new_id(), records.new_id(), {}
+    job_id, inline_id = records.new_id(), records.new_id()
+    known = _StoredInputs(backend, owner, backend.settings.job_memory, {})
     if inline := spec.take_inline_data():
-        spec.dataset, summaries[inline_id] = inline_id, inline.summary
-    with backend.db.read() as connection:
-        for dataset_id in set(spec.datasets()) - set(summaries):
-            try:
-                row = records.find(connection, datasets, owner, dataset_id)
-            except NotFoundError as error:
-                raise InputError(str(error), field="dataset") from None
-            summaries[dataset_id] = Summary.model_validate(row.summary)
-    spec.check(summaries, backend.settings.job_memory)
+        spec.dataset, known.summaries[inline_id] = inline_id, inline.summary
+    spec.check(known)
     if inline:
         dataset_store.save_file(backend, inline_id, inline)
 
@@ -51,7 +66,7 @@ def submit(
             job = connection.execute(jobs.insert().values(values).returning(jobs)).one()
             if inline:
                 dataset_store.insert(connection, inline_id, inline, owner=owner, job_id=job_id)
-            for dataset_id in summaries:
+            for dataset_id in set(spec.datasets()):
                 connection.execute(inputs.insert().values(job_id=job_id, dataset_id=dataset_id))
             add_steps(connection, job_id, [spec.first_step], is_part=False)
     except sa.exc.IntegrityError:  # a twin request won, or the dataset has just gone

@@ -24,7 +24,7 @@ def prepare(rows, names=("x",), **options):
     )
     visits = read_visits(read_frame(frame), spec)
     cohort = build_cohort(visits, {name: read_biomarker(visits, name) for name in names}, {}, 10**9)
-    series, _ = complete(cohort.transformed(spec), cohort.times, spec.fill_baseline, spec.scale)
+    series, _ = complete(cohort.observed, cohort.times, list(names), spec)
     return cohort.summary, series
 
 

@@ -15,8 +15,9 @@ from trajecta.distance.series import Series
 from trajecta.evaluation.groups import compare
 from trajecta.simulate.adni import simulate_adnimerge, simulate_cohort
 from trajecta.trajectories.progression import score_progression
-from trajecta.trajectories.representations import View, represent
+from trajecta.trajectories.representations import represent
 from trajecta.trajectories.result import Model
+from trajecta.trajectories.spec import View
 
 ADNI = {"columns": {"patient": "RID", "time": "M"}}
 
@@ -90,7 +91,7 @@ def test_polynomial_features_agree_with_numpy():
         np.random.default_rng(0).normal(size=(30, 5)),
         np.array([0, 90, 400, 800, 3000.0]),
     )
-    space = represent(
+    space, _ = represent(
         View("polynomial"), Series.from_stack(values[:, :, None]), np.tile(days, 30)[:, None]
     )
     np.testing.assert_allclose(

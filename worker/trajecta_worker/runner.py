@@ -31,8 +31,11 @@ class StoredWorkspace(Workspace[Any]):
     claim: Claim
     saved: list[dict[str, Any]] = field(default_factory=list)
 
-    def dataset(self, reference: str | None) -> Dataset:
-        return dataset_store.load(self.backend, str(reference))
+    def dataset(self, reference: str) -> Dataset:
+        return dataset_store.load(self.backend, reference)
+
+    def saved_model(self, job: str, model: str | None) -> Any:
+        return job_store.result(self.backend, self.claim.owner, job).saved_model(model)
 
     def load(self, name: str) -> Any:
         own = [each["path"] for each in self.saved if each["name"] == name]

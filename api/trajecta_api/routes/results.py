@@ -8,6 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from trajecta.tables.writing import to_csv, to_json
+from trajecta.trajectories.saved import SavedModel
 from trajecta_api.dependencies import Owner, UsingBackend
 from trajecta_api.schemas import AnyResult, Label
 from trajecta_shared import job_store
@@ -44,6 +45,13 @@ def get_table(
 ) -> Response:
     """One of the result's `table_names`."""
     return _table(request, name, job_store.result(backend, owner, job_id).table(name, model))
+
+
+@router.get("/model", response_model=SavedModel)
+def get_model(job_id: str, backend: UsingBackend, owner: Owner, model: ModelId = None) -> Response:
+    """All that `assign` needs to place new patients, as versioned JSON."""
+    saved = job_store.result(backend, owner, job_id).saved_model(model)
+    return Response(saved.model_dump_json(), media_type="application/json")
 
 
 @router.get(

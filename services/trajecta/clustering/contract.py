@@ -10,6 +10,7 @@ from trajecta.arrays import Floats, Ints
 from trajecta.clustering.options import Admissibility
 from trajecta.control import Control
 from trajecta.distance import dtw
+from trajecta.distance.condensed import among, nearest_items
 from trajecta.distance.series import Series
 
 
@@ -46,6 +47,15 @@ class Space:
         if self.metric == "dtw":
             return dtw.cross(self.items, others, self.radius, control)
         return np.asarray(cdist(self.items.values, others.values, self.metric))
+
+    def take(self, chosen: Ints) -> "Space":
+        part = None if self.condensed is None else among(self.condensed, len(self), chosen)
+        return Space(self.items.take(chosen), self.metric, self.radius, part)
+
+    @cached_property
+    def nearest_other(self) -> Floats:
+        """Each item's distance to its nearest neighbour."""
+        return nearest_items(self.distances(Control()), len(self), 2)[1][:, 1]
 
     @cached_property
     def manhattan(self) -> "Space":

@@ -11,8 +11,8 @@ from trajecta.arrays import Floats, Ints
 from trajecta.clustering.contract import Fit, Request, Space
 from trajecta.clustering.forest import join, root
 from trajecta.clustering.options import Clusterer
-from trajecta.compiled import inlined, kernel
-from trajecta.distance.condensed import distance
+from trajecta.compiled import kernel
+from trajecta.distance.condensed import distance, nearest_items
 from trajecta.evaluation.silhouette import silhouette_samples
 
 MIN_SAMPLES = (3, 5, 8, 12, 20)
@@ -25,7 +25,7 @@ def fit(space: Space, options: Clusterer, request: Request) -> list[Fit]:
     if not (sizes := [size for size in sizes if size <= n]):
         return [Fit(reason=f"DBSCAN needs more than {n} patients for its minimum size.")]
     condensed = space.distances(control)
-    neighbours, reach = _nearest(condensed, n, max(sizes))
+    neighbours, reach = nearest_items(condensed, n, max(sizes))
     control.report(0.3)
     parents, heights = _spanning_tree(condensed, reach[:, -1].copy())
     control.report(0.6)
@@ -49,33 +49,6 @@ def fit(space: Space, options: Clusterer, request: Request) -> list[Fit]:
     samples = silhouette_samples(condensed, labelings, control.between(0.6, 1))
     # Here noise scores 0, or the search would always shed as many patients as it may.
     return [candidates[np.nansum(samples, axis=1).argmax()]]
-
-
-@kernel
-def _nearest(condensed: Floats, n: int, count: int) -> tuple[Ints, Floats]:
-    """Each item's `count` nearest items, itself included, and their distances."""
-    neighbours, reach = np.empty((n, count), np.int64), np.full((n, count), np.inf)
-    limit = np.full(n, np.inf)
-    at = 0
-    for i in range(n):
-        _insert(neighbours, reach, limit, i, i, 0.0)
-        for j in range(i + 1, n):
-            if condensed[at] < limit[i]:
-                _insert(neighbours, reach, limit, i, j, condensed[at])
-            if condensed[at] < limit[j]:
-                _insert(neighbours, reach, limit, j, i, condensed[at])
-            at += 1
-    return neighbours, reach
-
-
-@inlined
-def _insert(neighbours: Ints, reach: Floats, limit: Floats, i: int, j: int, gap: float) -> None:
-    place = reach.shape[1] - 1
-    while place > 0 and reach[i, place - 1] > gap:
-        neighbours[i, place], reach[i, place] = neighbours[i, place - 1], reach[i, place - 1]
-        place -= 1
-    neighbours[i, place], reach[i, place] = j, gap
-    limit[i] = reach[i, -1]
 
 
 @kernel

@@ -6,8 +6,10 @@ items, stored so that each vector holds one item's distances to the panel.
 
 from typing import Any, TypeVar
 
+import numpy as np
+
 from trajecta.arrays import Floats, Ints
-from trajecta.compiled import inlined
+from trajecta.compiled import inlined, kernel
 from trajecta.distance.lanes import LANES, aligned_zeros, load, pointer_at, store
 
 PANEL = 16  # the same on every CPU, so that results are too
@@ -64,3 +66,41 @@ def panel_stretches(n: int, passes: int) -> list[range]:
     """Cut the items into whole panels' worth, about 20 ms each if read `passes` times."""
     size = PANEL * max(1, int(1e8 / (n * PANEL * (passes + 8))))
     return [range(start, min(start + size, n)) for start in range(0, n, size)]
+
+
+@kernel
+def among(condensed: Floats, n: int, items: Ints) -> Floats:
+    """The condensed matrix of some of the items."""
+    part, at = np.empty(len(items) * (len(items) - 1) // 2), 0
+    for i in range(len(items)):
+        for j in range(i + 1, len(items)):
+            part[at] = distance(condensed, n, items[i], items[j])
+            at += 1
+    return part
+
+
+@kernel
+def nearest_items(condensed: Floats, n: int, count: int) -> tuple[Ints, Floats]:
+    """Each item's `count` nearest items, itself included, and their distances."""
+    neighbours, reach = np.empty((n, count), np.int64), np.full((n, count), np.inf)
+    limit = np.full(n, np.inf)
+    at = 0
+    for i in range(n):
+        _insert(neighbours, reach, limit, i, i, 0.0)
+        for j in range(i + 1, n):
+            if condensed[at] < limit[i]:
+                _insert(neighbours, reach, limit, i, j, condensed[at])
+            if condensed[at] < limit[j]:
+                _insert(neighbours, reach, limit, j, i, condensed[at])
+            at += 1
+    return neighbours, reach
+
+
+@inlined
+def _insert(neighbours: Ints, reach: Floats, limit: Floats, i: int, j: int, gap: float) -> None:
+    place = reach.shape[1] - 1
+    while place > 0 and reach[i, place - 1] > gap:
+        neighbours[i, place], reach[i, place] = neighbours[i, place - 1], reach[i, place - 1]
+        place -= 1
+    neighbours[i, place], reach[i, place] = j, gap
+    limit[i] = reach[i, -1]

@@ -30,6 +30,11 @@ class Series:
         count, length, channels = stack.shape
         return cls(stack.reshape(count * length, channels), np.arange(count + 1) * length)
 
+    @classmethod
+    def join(cls, parts: Sequence["Series"]) -> "Series":
+        lengths = np.concatenate([part.lengths for part in parts])
+        return cls.from_lengths(np.concatenate([part.values for part in parts]), lengths)
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
@@ -47,8 +52,17 @@ class Series:
         return np.repeat(np.arange(len(self)), self.lengths)
 
     @property
+    def steps(self) -> Ints:
+        """Each row's place within its series."""
+        return np.arange(len(self.values)) - np.repeat(self.offsets[:-1], self.lengths)
+
+    @property
     def is_ragged(self) -> bool:
         return bool(np.ptp(self.lengths))
+
+    def missing_share(self) -> Floats:
+        missing = np.bincount(self.owners, np.isnan(self.values).mean(axis=1), len(self))
+        return np.asarray(missing / self.lengths, np.float64)
 
     def stack(self) -> Floats:
         """Series of one length as (series, length, channels)."""

@@ -101,3 +101,11 @@ def not_a_time(column: Column, row: object, field: str | None = None) -> InputEr
         "or dates in one order of day and month, or HH:MM, or visit codes such as bl and m12.",
         field=field,
     )
+
+
+def ambiguous_dates(column: Column) -> InputError:
+    return InputError(
+        f"The dates in column {column.name!r} could be day-first or month-first. "
+        "Set date_order to day_first or month_first.",
+        field="date_order",
+    )

@@ -1,28 +1,25 @@
 """What a spec and its datasets' summaries show to be wrong, before any work is queued."""
 
-from collections.abc import Mapping
-
+from trajecta.analysis import Inputs
 from trajecta.clustering.options import ALGORITHMS
 from trajecta.errors import InputError, suggest
-from trajecta.tables.dataset import ambiguous_number, not_a_number, not_a_time
+from trajecta.tables.dataset import ambiguous_dates, ambiguous_number, not_a_number, not_a_time
 from trajecta.tables.summary import Column, Summary
 from trajecta.trajectories.layout import visit_columns
-from trajecta.trajectories.spec import MAX_MODELS, Preparation, TrajectoriesSpec
+from trajecta.trajectories.spec import MAX_MODELS, Method, Preparation, TrajectoriesSpec
 
 
-def check(spec: TrajectoriesSpec, summaries: Mapping[str, Summary], memory: int) -> None:
-    if spec.dataset is None:
-        raise InputError("Give the data as dataset, visits or series.", field="dataset")
-    summary = summaries[spec.dataset]
+def check(spec: TrajectoriesSpec, inputs: Inputs) -> None:
+    summary = inputs.summary(spec.required_dataset())
     patient = check_table(spec, summary)
     _check_names(spec)
     _check_timelines(spec)
-    _check_descriptors(spec, summary, summaries)
+    _check_descriptors(spec, summary, inputs)
     models = len(spec.sets()) * sum(len(method.ks) or 1 for method in spec.methods)
     if not 0 < models <= MAX_MODELS:
         message = f"The spec gives {models:,} models; there must be 1 to {MAX_MODELS:,}."
         raise InputError(message, field="biomarker_sets")
-    _check_memory(spec, patient.distinct or summary.rows, memory)
+    check_matrix(spec.methods, patient.distinct or summary.rows, inputs.memory)
 
 
 def check_table(spec: Preparation, summary: Summary) -> Column:
@@ -77,11 +74,7 @@ def _check_time(spec: Preparation, column: Column) -> None:
     if column.kind in ("text", "empty"):
         _check_numbers(spec, column.name, column, "columns.time")
     if column.date_order == "ambiguous" and spec.date_order is None:
-        raise InputError(
-            f"The dates in column {column.name!r} could be day-first or month-first. "
-            "Set date_order to day_first or month_first.",
-            field="date_order",
-        )
+        raise ambiguous_dates(column)
 
 
 def _check_names(spec: TrajectoriesSpec) -> None:
@@ -117,14 +110,14 @@ def _check_timelines(spec: TrajectoriesSpec) -> None:
             raise InputError("The timeline has fewer points than min_visits.", field="min_visits")
 
 
-def _check_descriptors(
-    spec: TrajectoriesSpec, summary: Summary, summaries: Mapping[str, Summary]
-) -> None:
+def _check_descriptors(spec: TrajectoriesSpec, summary: Summary, inputs: Inputs) -> None:
     wanted = [("covariates", covariate.column) for covariate in spec.covariate_options()]
     if spec.diagnosis:
         wanted += [("diagnosis.column", spec.diagnosis.column)]
         wanted += [("diagnosis.baseline_column", spec.diagnosis.baseline_column or "")]
-    second = summaries[spec.patient_table.dataset] if spec.patient_table else None
+    if spec.survival:
+        wanted += [("survival.time", spec.survival.time), ("survival.status", spec.survival.status)]
+    second = inputs.summary(spec.patient_table.dataset) if spec.patient_table else None
     if second:
         second.column(spec.second_key(), "patient_table.patient")
     for field, name in wanted:
@@ -135,9 +128,9 @@ def _check_descriptors(
             summary.column(name, field)
 
 
-def _check_memory(spec: TrajectoriesSpec, patients: int, memory: int) -> None:
-    copies = max(ALGORITHMS[method.algorithm].matrix_copies for method in spec.methods)
-    copies += any(method.metric == "manhattan" for method in spec.methods)
+def check_matrix(methods: list[Method], patients: int, memory: int) -> None:
+    copies = max(ALGORITHMS[method.algorithm].matrix_copies for method in methods)
+    copies += any(method.metric == "manhattan" for method in methods)
     if (needed := 4 * patients**2 * copies) > memory:
         raise InputError(
             f"The distances between {patients:,} patients need {needed / 1e9:.1f} GB, and a job "

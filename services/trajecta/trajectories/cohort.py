@@ -10,7 +10,7 @@ from trajecta.arrays import LARGEST_VALUE, Bools, Floats, Ints
 from trajecta.distance.series import Series
 from trajecta.errors import InputError, some
 from trajecta.trajectories.result import CohortSummary, ValueCounts
-from trajecta.trajectories.spec import MAX_POINTS, Preparation
+from trajecta.trajectories.spec import MAX_POINTS
 from trajecta.trajectories.timeline import average_repeats, choose_timeline, snap, starts_of_runs
 from trajecta.trajectories.visits import Values, Visits
 
@@ -44,12 +44,6 @@ class Cohort:
     def from_plain(cls, plain: Mapping[str, Any]) -> "Cohort":
         observed = Series(plain["observed"], plain["offsets"])
         return cls(CohortSummary(**plain["summary"]), plain["reason"], observed, plain["times"])
-
-    def transformed(self, spec: Preparation) -> Series:
-        values = self.observed.values.copy()
-        logged = [name in spec.transform for name in self.summary.biomarkers]
-        values[:, logged] = np.log(values[:, logged])
-        return Series(values, self.observed.offsets)
 
 
 def read_biomarker(visits: Visits, name: str) -> Biomarker:

@@ -1,56 +1,57 @@
 """From observed values with gaps to complete, scaled series."""
 
-from typing import NamedTuple
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from trajecta.arrays import Floats, Ints, for_kernel
 from trajecta.compiled import kernel
 from trajecta.distance.series import Series
-
-
-class Scaling(NamedTuple):
-    """What is learned from a cohort, per biomarker. `baseline` is NaN where it is not used."""
-
-    baseline: Floats
-    centre: Floats
-    spread: Floats
+from trajecta.trajectories.saved import Scaling
+from trajecta.trajectories.spec import Preparation
 
 
 def complete(
-    observed: Series, times: Floats, fill_baseline: str, scale: str, learned: Scaling | None = None
+    observed: Series,
+    times: Floats,
+    names: list[str],
+    spec: Preparation,
+    learned: Scaling | None = None,
 ) -> tuple[Series, Scaling]:
-    """Fill the gaps and scale. With `learned`, no patient's series depends on the others."""
+    """Transform, fill the gaps and scale. With `learned`, no series depends on the others."""
     values, firsts = observed.values.copy(), observed.offsets[:-1]
-    baseline = np.full(observed.channels, np.nan)
-    if fill_baseline == "cohort_mean":
-        known = ~np.isnan(values[firsts])
-        counts = np.where(known.any(axis=0), known.sum(axis=0), np.nan)
-        baseline = learned.baseline if learned else np.nansum(values[firsts], axis=0) / counts
+    logged = [name in spec.transform for name in names]
+    values[:, logged] = np.log(values[:, logged])
+    baseline, known = learned.baseline if learned else None, ~np.isnan(values[firsts])
+    if not learned and spec.fill_baseline == "cohort_mean" and known.any(axis=0).all():
+        baseline = np.nanmean(values[firsts], axis=0).tolist()
+    if baseline:
         values[firsts] = np.where(known, values[firsts], baseline)
     _fill_gaps(values, for_kernel(times), observed.offsets)
 
-    centre, spread = np.zeros(observed.channels), np.ones(observed.channels)
-    if scale == "per_series":
+    centre, spread = np.zeros(len(names)), np.ones(len(names))
+    if spec.scale == "per_series":
         owners, lengths = observed.owners, observed.lengths[:, None]
         means = np.add.reduceat(values, firsts) / lengths
-        values -= means[owners]
-        deviations = np.sqrt(np.add.reduceat(values**2, firsts) / lengths)
-        values /= safe_spread(deviations, means)[owners]
-    elif learned:
-        centre, spread = learned.centre, learned.spread
-    elif scale == "standard":
+        deviations = np.sqrt(np.add.reduceat((values - means[owners]) ** 2, firsts) / lengths)
+        values = rescale(values, means[owners], true_spread(deviations, means)[owners])
+    elif spec.scale == "standard":
         centre = values.mean(axis=0)
-        spread = safe_spread(values.std(axis=0), centre)
-    elif scale == "minmax":
+        spread = true_spread(values.std(axis=0), centre)
+    elif spec.scale == "minmax":
         centre = values.min(axis=0)
-        spread = safe_spread(np.ptp(values, axis=0), centre)
-    return Series((values - centre) / spread, observed.offsets), Scaling(baseline, centre, spread)
+        spread = true_spread(np.ptp(values, axis=0), centre)
+    scaling = learned or Scaling(centre=centre.tolist(), spread=spread.tolist(), baseline=baseline)
+    return Series(rescale(values, scaling.centre, scaling.spread), observed.offsets), scaling
 
 
-def safe_spread(spread: Floats, level: Floats) -> Floats:
-    """Infinite where the spread is only rounding error, so that a constant scales to zero."""
-    return np.where(spread > 1e-12 * np.abs(level), spread, np.inf)
+def true_spread(spread: Floats, level: ArrayLike) -> Floats:
+    """Zero where the spread is only rounding error."""
+    return np.where(spread > 1e-12 * np.abs(level), spread, 0)
+
+
+def rescale(values: Floats, centre: ArrayLike, spread: ArrayLike) -> Floats:
+    """A constant scales to zero."""
+    return np.asarray((values - np.asarray(centre)) / np.where(spread, spread, np.inf))
 
 
 @kernel

@@ -1,10 +1,12 @@
 """Data that arrives inside a spec becomes a dataset like any other."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import Field, model_validator
 
+from trajecta.analysis import Spec
 from trajecta.distance.series import pack
 from trajecta.errors import InputError
 from trajecta.tables import limits
@@ -12,14 +14,36 @@ from trajecta.tables.dataset import Dataset
 from trajecta.tables.reading import read_frame
 
 
-def visits_dataset(visits: list[dict[str, Any]]) -> Dataset:
+class InlineData(Spec):
+    """A spec whose data may be a dataset, or come with it."""
+
+    visits: list[dict[str, Any]] | None = Field(None, description="The table, a row per object.")
+    series: dict[str, list[Any]] | None = Field(None, description="Ready series by patient.")
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if sum(data is not None for data in (self.dataset, self.visits, self.series)) > 1:
+            raise InputError("Give only one of dataset, visits and series.")
+        return self
+
+    def take_inline_data(self) -> Dataset | None:
+        return self._take_data(None)
+
+    def _take_data(self, channels: list[str] | None) -> Dataset | None:
+        visits, series, self.visits, self.series = self.visits, self.series, None, None
+        if series is not None:
+            return _series_dataset(series, channels)
+        return None if visits is None else _visits_dataset(visits)
+
+
+def _visits_dataset(visits: list[dict[str, Any]]) -> Dataset:
     if not visits:
         raise InputError("There are no visits.", field="visits")
     limits.check_shape(len(visits), len({name for visit in visits for name in visit}))
     return read_frame(pd.DataFrame(visits, dtype=object))
 
 
-def series_dataset(series: dict[str, list[Any]], names: list[str] | None) -> Dataset:
+def _series_dataset(series: dict[str, list[Any]], names: list[str] | None) -> Dataset:
     """A row per step: the patient, then the channels."""
     packed = pack(list(series.values()), list(series))
     count = packed.channels

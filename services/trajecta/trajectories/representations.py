@@ -1,47 +1,46 @@
 """The ways of seeing a patient's series: as it is, for DTW, or as a vector of features."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from trajecta.arrays import Floats
 from trajecta.clustering.contract import Space
 from trajecta.distance.series import Series
-from trajecta.trajectories.filling import safe_spread
+from trajecta.trajectories.filling import rescale, true_spread
+from trajecta.trajectories.saved import Scaling
+from trajecta.trajectories.spec import View
 
 
-class View(NamedTuple):
-    representation: str
-    radius: int | None = None
-
-
-def represent(view: View, series: Series, times: Floats, training: int | None = None) -> Space:
-    """Anything that is standardised is so on the first `training` patients; by default on all."""
+def represent(
+    view: View, series: Series, times: Floats, learned: Scaling | None = None
+) -> tuple[Space, Scaling | None]:
+    """Also returns how the features were standardised, which `learned` repeats."""
     if view.representation == "dtw":
-        return Space(series, "dtw", view.radius)
+        return Space(series, "dtw", view.radius), None
     if view.representation == "baseline":
-        return Space.of_features(series.values[series.offsets[:-1]])
+        return Space.of_features(series.values[series.offsets[:-1]]), None
     if view.representation == "visits":
-        return Space.of_features(series.stack().reshape(len(series), -1))
-    features = _parabolas(series, times)
-    # A coefficient that is zero but for rounding must not be blown up into a feature.
-    spread = safe_spread(features[:training].std(axis=0), 100 * np.abs(features[:training]).max())
-    return Space.of_features((features - features[:training].mean(axis=0)) / spread)
+        return Space.of_features(series.stack().reshape(len(series), -1)), None
+    # Standardising undoes any unit of time, so take the one that keeps the powers near 1.
+    unit = (learned and learned.time_scale) or [t or 1 for t in np.abs(times).max(axis=0).tolist()]
+    features = _parabolas(series, times / unit)
+    if learned is None:
+        # A coefficient that is zero but for rounding must not be blown up into a feature.
+        spread = true_spread(features.std(axis=0), 100 * np.abs(features).max())
+        centre = features.mean(axis=0)
+        learned = Scaling(centre=centre.tolist(), spread=spread.tolist(), time_scale=unit)
+    return Space.of_features(rescale(features, learned.centre, learned.spread)), learned
 
 
 def _parabolas(series: Series, times: Floats) -> Floats:
     """a, b and c of ax² + bx + c for each biomarker, by least squares."""
     firsts, columns = series.offsets[:-1], []
+    free = np.arange(3, 0, -1) <= series.lengths[:, None]  # two points give a line, one a level
     for channel in range(series.channels):
-        x = times[:, channel]
-        # Standardising undoes any unit of time, so take the one that keeps the powers near 1.
-        powers = np.vander(x / (np.abs(x).max() or 1), 3)
+        powers = np.vander(times[:, channel], 3)
         gram = np.add.reduceat(powers[:, :, None] * powers[:, None, :], firsts)
         moments = np.add.reduceat(powers * series.values[:, channel, None], firsts)
-        # Two points give a line and one a level.
-        free = np.arange(3, 0, -1) <= series.lengths[:, None]
         gram = np.where(free[:, :, None] & free[:, None, :], gram, np.eye(3))
         shared = (gram == gram[0]).all()
         inverse = np.linalg.pinv(gram[:1] if shared else gram, hermitian=True)
-        columns.append((inverse @ (moments * free)[:, :, None])[:, :, 0])
+        columns.append((inverse * (moments * free)[:, None, :]).sum(axis=2))
     return np.hstack(columns)

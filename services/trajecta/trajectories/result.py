@@ -10,7 +10,9 @@ from trajecta.analysis import Result
 from trajecta.distance.series import Series
 from trajecta.errors import NotFoundError
 from trajecta.trajectories import descriptions
-from trajecta.trajectories.spec import TrajectoriesSpec
+from trajecta.trajectories.evidence.result import Evidence, Survival
+from trajecta.trajectories.saved import SavedModel
+from trajecta.trajectories.spec import Method, Preparation, TrajectoriesSpec, View
 
 
 class ValueCounts(BaseModel):
@@ -60,6 +62,17 @@ class Model(BaseModel):
     rank: int | None = None
     reason: str | None = Field(None, description="Why it could not be fitted.")
 
+    @property
+    def view(self) -> View:
+        radius = self.parameters.get("radius")
+        return View(self.representation, None if radius is None else int(radius))
+
+    def as_method(self, spec: TrajectoriesSpec) -> Method:
+        """The method that gives this model alone."""
+        method = spec.methods[self.method]
+        radius = self.view.radius if self.representation == "dtw" else method.radius
+        return method.model_copy(update={"k": self.k if method.ks else None, "radius": radius})
+
 
 class TrajectoriesResult(Result):
     analysis: Literal["trajectories"] = "trajectories"
@@ -67,6 +80,8 @@ class TrajectoriesResult(Result):
     cohorts: list[CohortSummary] = Field(description="One for each set of biomarkers.")
     models: list[Model]
     selected: str | None
+    evidence: Evidence | None = None
+    survival: Survival | None = None
     spec: TrajectoriesSpec
 
     def model(self, model_id: str | None = None) -> Model:
@@ -83,21 +98,55 @@ class TrajectoriesResult(Result):
         if not self.spec.keep_distances:
             raise NotFoundError("The distances were not kept. Set keep_distances in the spec.")
         found = self.model(model)
-        return distances_name(found.cohort, found.representation, found.parameters.get("radius"))
+        return view_name("distances", found.cohort, found.view)
 
-    def fitted(self, model: Model) -> dict[str, Any]:
-        """What the search kept of a model: `labels`, `silhouettes` and `prototypes`."""
-        kept = self._load(f"models-{model.cohort}")
+    def saved_model(self, model: str | None = None) -> SavedModel:
+        found = self.model(model)
+        fitted, cohort = self._fitted(found), self.cohorts[found.cohort]
+        space = self._load(view_name("space", found.cohort, found.view))
+        references, labels = fitted["prototypes"], list(range(len(found.sizes)))
+        if references is None:
+            members = Series(space["values"], space["offsets"]).split()
+            references, labels = [each.tolist() for each in members], fitted["labels"].tolist()
+        preparation = self.spec.model_dump(include=set(Preparation.model_fields))
+        preparation["biomarkers"] = found.biomarkers
+        if self.spec.columns:
+            # A calendar date on which the study began means nothing to a later patient.
+            origin = "first_visit" if cohort.time_unit == "days" else cohort.time_origin
+            preparation |= {"timeline": cohort.timeline or "as_observed", "time_origin": origin}
+        preparation["divide_by"] = {
+            k: v for k, v in self.spec.divide_by.items() if k in found.biomarkers
+        }
+        return SavedModel(
+            model=found.id,
+            kind="table" if self.spec.columns else "series",
+            preparation=Preparation(**preparation),
+            time_unit=cohort.time_unit,
+            scaling=space["scaling"],
+            feature_scaling=space["feature_scaling"],
+            method=found.as_method(self.spec),
+            admissibility=self.spec.admissibility,
+            references=references,
+            reference_labels=labels,
+            usual_distances=fitted["usual_distances"],
+        )
+
+    def _fitted(self, model: Model) -> dict[str, Any]:
+        """What the search kept of a model."""
         row = [other.id for other in self.models if other.cohort == model.cohort].index(model.id)
-        return {name: kept[name][row] for name in ("labels", "silhouettes", "prototypes")}
+        return {name: rows[row] for name, rows in self._load(f"models-{model.cohort}").items()}
 
     def _table(self, name: str, model: str | None) -> pd.DataFrame:
         if name == "models":
             return self._ranked()
         found = self.model(model)
-        labels, cohort = self.fitted(found)["labels"], self._load(f"cohort-{found.cohort}")
+        if name == "survival":
+            if found.id != self.selected:
+                raise NotFoundError("Survival is analysed for the selected model only.")
+            return super()._table(name, model)
+        fitted, cohort = self._fitted(found), self._load(f"cohort-{found.cohort}")
+        labels, observed = fitted["labels"], Series(cohort["observed"], cohort["offsets"])
         if name in ("courses", "trends"):
-            observed = Series(cohort["observed"], cohort["offsets"])
             describe = descriptions.courses if name == "courses" else descriptions.trends
             return describe(observed, cohort["times"], found.biomarkers, labels)
         patients, included = self._load("patients"), cohort["reason"] < 0
@@ -107,7 +156,18 @@ class TrajectoriesResult(Result):
         if name == "covariates":
             return descriptions.covariates(patients["covariates"][included], labels)
         steps = list(self.cohorts[found.cohort].steps)
-        return labels_table(patients["ids"]["patient"].to_pandas(), cohort["reason"], steps, labels)
+        table = labels_table(
+            patients["ids"]["patient"].to_pandas(), cohort["reason"], steps, labels
+        )
+        if name == "labels":
+            return table
+        was_resampled = self.evidence and found.id == self.selected
+        return with_measures(
+            table,
+            silhouette=fitted["silhouettes"].astype(np.float64).round(6),
+            agreement=self._load("agreement") if was_resampled else np.full(len(labels), np.nan),
+            filled_share=observed.missing_share(),
+        )
 
     def _ranked(self) -> pd.DataFrame:
         rows = [
@@ -138,5 +198,11 @@ def labels_table(
     )
 
 
-def distances_name(cohort: int, representation: str, radius: object) -> str:
-    return f"distances-{cohort}-{representation}-{radius}".lower()
+def with_measures(labels: pd.DataFrame, **measures: np.ndarray) -> pd.DataFrame:
+    """The included patients, each with their cluster and these figures."""
+    included = labels[labels["excluded"].isna()].drop(columns="excluded")
+    return included.assign(**measures).reset_index(drop=True)
+
+
+def view_name(what: str, cohort: int, view: View) -> str:
+    return f"{what}-{cohort}-{view.representation}-{view.radius}".lower()

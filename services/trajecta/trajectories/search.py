@@ -14,8 +14,7 @@ from trajecta.clustering.options import Admissibility
 from trajecta.control import Control
 from trajecta.distance.series import Series
 from trajecta.evaluation.silhouette import mean_silhouettes, silhouette_samples
-from trajecta.trajectories.representations import View
-from trajecta.trajectories.spec import Method
+from trajecta.trajectories.spec import Method, View
 
 
 @dataclass
@@ -26,6 +25,7 @@ class Candidate:
     silhouettes: Floats | None = None
     silhouette: float | None = None
     admissible: bool = False
+    usual_distances: list[float] | None = None
 
 
 def view_of(method: Method, series: Series) -> View:
@@ -43,8 +43,12 @@ def search(
     admissibility: Admissibility,
     seed: int,
     control: Control,
+    finish: Callable[[Space, list[Candidate]], None] = lambda _space, _candidates: None,
 ) -> Iterator[Candidate]:
-    """Methods that see the patients alike share one matrix and one pass to score them."""
+    """Methods that see the patients alike share one matrix and one pass to score them.
+
+    `finish` sees each space and its candidates before the matrix is let go.
+    """
     by_view = defaultdict(list)
     for index, method in enumerate(methods):
         by_view[view_of(method, series)].append(index)
@@ -66,6 +70,7 @@ def search(
             )
         ]
         _score(space, candidates, admissibility, rest.piece(len(indexes), len(indexes) + 1))
+        finish(space, candidates)
         del space  # before the next matrix is made
         yield from candidates
 

@@ -1,19 +1,18 @@
 """The spec of the `trajectories` analysis."""
 
 import itertools
-from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from trajecta.analysis import Spec, Step
+from trajecta.analysis import Inputs, Step
 from trajecta.clustering.options import ALGORITHMS, NEED_EUCLIDEAN, Admissibility, Clusterer
 from trajecta.errors import InputError, suggest
 from trajecta.schema import Options
 from trajecta.tables.dataset import Dataset
-from trajecta.tables.summary import DateOrder, Summary
+from trajecta.tables.summary import DateOrder
 from trajecta.trajectories import presets
-from trajecta.trajectories.inline import series_dataset, visits_dataset
+from trajecta.trajectories.inline import InlineData
 
 MAX_POINTS = 20_000  # in one series
 MAX_MODELS = 20_000
@@ -52,6 +51,13 @@ class Columns(Options):
         if (self.variable or self.value) and not (self.variable and self.value and self.time):
             raise InputError("A row per measurement needs time, variable and value.")
         return self
+
+
+class View(NamedTuple):
+    """A representation and, for DTW, the radius that applies."""
+
+    representation: str
+    radius: int | None = None
 
 
 class Method(Clusterer):
@@ -97,6 +103,20 @@ class Covariate(Options):
         return self.column if self.at == "first" else f"last {self.column}"
 
 
+class SurvivalOptions(Options):
+    time: str
+    status: str
+    event: float | str | Missing = Field(description="The status, or statuses, of the event.")
+    censored: float | str | Missing | None = Field(
+        None, description="By default 0, or the only other status. The rest are competing events."
+    )
+    landmark: float | None = Field(None, description="By default the timeline's end.")
+    scale: float = Field(1, gt=0, description="Turns survival times into the visits' unit.")
+    clock: Literal["auto", "since_origin", "visit_clock"] = Field(
+        "auto", description="Whether times count from the origin, or like the visits, as ages do."
+    )
+
+
 class PatientTable(Options):
     """A second dataset with a row per patient, for outcomes and covariates."""
 
@@ -123,15 +143,13 @@ class Preparation(Options):
         return self.missing.get(name, []) if isinstance(self.missing, dict) else self.missing
 
 
-class TrajectoriesSpec(Preparation, Spec):
+class TrajectoriesSpec(Preparation, InlineData):
     """Group patients by the course of their biomarkers."""
 
     first_step: ClassVar[Step] = Step("trajectories.steps:prepare", "preparing", 0.05)
 
     analysis: Literal["trajectories"] = "trajectories"
     preset: Literal["adni"] | None = Field(None, description="A whole study's defaults.")
-    visits: list[dict[str, Any]] | None = Field(None, description="The table, a row per object.")
-    series: dict[str, list[Any]] | None = Field(None, description="Ready series by patient.")
     biomarker_sets: (
         Literal["singles", "pairs"]
         | Annotated[list[Literal["singles", "pairs"] | Names], Field(min_length=1, max_length=1000)]
@@ -144,6 +162,8 @@ class TrajectoriesSpec(Preparation, Spec):
     diagnosis: Diagnosis | None = None
     covariates: list[str | Covariate] = Field([], max_length=200)
     patient_table: PatientTable | None = None
+    survival: SurvivalOptions | None = None
+    evidence: bool = Field(True, description="Test whether the selected clusters are real.")
     keep_distances: bool = False
 
     @model_validator(mode="before")
@@ -154,8 +174,6 @@ class TrajectoriesSpec(Preparation, Spec):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if sum(data is not None for data in (self.dataset, self.visits, self.series)) > 1:
-            raise InputError("Give only one of dataset, visits and series.")
         by_diagnosis = set(self.filters) - {"no_variability"}
         if self.diagnosis is None and (by_diagnosis or self.select_by != "silhouette"):
             raise InputError("These filters, or select_by, need it.", field="diagnosis")
@@ -189,17 +207,15 @@ class TrajectoriesSpec(Preparation, Spec):
         return [Covariate(column=c) if isinstance(c, str) else c for c in self.covariates]
 
     def take_inline_data(self) -> Dataset | None:
-        visits, series, self.visits, self.series = self.visits, self.series, None, None
-        if series is not None:
-            dataset = series_dataset(series, self.biomarkers)
+        dataset = self._take_data(self.biomarkers)
+        if dataset and dataset.summary.kind == "series":
             self.biomarkers = [column.name for column in dataset.summary.columns[1:]]
-            return dataset
-        return None if visits is None else visits_dataset(visits)
+        return dataset
 
     def datasets(self) -> list[str]:
         return super().datasets() + ([self.patient_table.dataset] if self.patient_table else [])
 
-    def check(self, summaries: Mapping[str, Summary], memory: int) -> None:
+    def check(self, inputs: Inputs) -> None:
         from trajecta.trajectories.checks import check  # which imports this module
 
-        check(self, summaries, memory)
+        check(self, inputs)

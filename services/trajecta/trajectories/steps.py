@@ -1,5 +1,6 @@
 """The analysis as steps: prepare, search each set of biomarkers, select."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,17 +10,20 @@ import pyarrow as pa
 from trajecta.analysis import Result, Split, Step, Workspace, library_versions
 from trajecta.arrays import Bools
 from trajecta.clustering.contract import Fit, Space
+from trajecta.clustering.placing import usual_distances
 from trajecta.control import Control
 from trajecta.errors import InputError
 from trajecta.trajectories import selection
-from trajecta.trajectories.cohort import Cohort, build_cohort, read_biomarker
+from trajecta.trajectories.cohort import Biomarker, Cohort, build_cohort, read_biomarker
+from trajecta.trajectories.evidence import steps as evidence
 from trajecta.trajectories.filling import complete
+from trajecta.trajectories.outcomes import read_outcomes
 from trajecta.trajectories.patients import Sources, read_covariate, read_diagnoses
 from trajecta.trajectories.progression import score_progression
-from trajecta.trajectories.representations import View, represent
-from trajecta.trajectories.result import CohortSummary, Model, TrajectoriesResult, distances_name
+from trajecta.trajectories.representations import represent
+from trajecta.trajectories.result import CohortSummary, Model, TrajectoriesResult, view_name
 from trajecta.trajectories.search import Candidate, search
-from trajecta.trajectories.spec import TrajectoriesSpec
+from trajecta.trajectories.spec import TrajectoriesSpec, View
 from trajecta.trajectories.visits import Visits, read_visits
 
 Work = Workspace[TrajectoriesSpec]
@@ -27,11 +31,11 @@ Work = Workspace[TrajectoriesSpec]
 
 def prepare(work: Work) -> Split:
     spec, sets = work.spec, work.spec.sets()
-    dataset = work.dataset(spec.dataset)
+    dataset = work.dataset(spec.required_dataset())
     visits = read_visits(dataset, spec)
     names = dict.fromkeys(name for group in sets for name in group)
     biomarkers = {name: read_biomarker(visits, name) for name in names}
-    filters = _keep_patients(work, visits)
+    filters = _keep_patients(work, visits, biomarkers)
     summaries = []
     for index, group in enumerate(sets):
         work.control.report(index / len(sets))
@@ -41,16 +45,25 @@ def prepare(work: Work) -> Split:
         work.save(f"cohort-{index}", cohort.to_plain(), keep=True)
         summaries.append(cohort.summary.model_dump())
     work.save("prepared", {"cohorts": summaries, "sha256": dataset.summary.sha256})
-    parts = [Step.of(search_set, "clustering", 0.9 / len(sets), index=i) for i in range(len(sets))]
+    share = 0.9 - evidence.SHARE * spec.evidence
+    parts = [
+        Step.of(search_set, "clustering", share / len(sets), index=i) for i in range(len(sets))
+    ]
     return Split(parts, Step.of(select, "selecting", 0.05))
 
 
-def _keep_patients(work: Work, visits: Visits) -> dict[str, Bools | None]:
+def _keep_patients(
+    work: Work, visits: Visits, biomarkers: dict[str, Biomarker]
+) -> dict[str, Bools | None]:
     """Save what describes the patients, and return whom each of the spec's filters drops."""
     spec = work.spec
     second = work.dataset(spec.patient_table.dataset) if spec.patient_table else None
     sources = Sources.open(visits, spec, second)
     kept = {"ids": pa.table({"patient": visits.ids})}
+    firsts = {name: sources.per_patient(each.values) for name, each in biomarkers.items()}
+    kept["first_values"] = pd.DataFrame(firsts)
+    if spec.survival:
+        kept["outcomes"], kept["clock"] = read_outcomes(sources, spec.survival)
     dropped: dict[str, Bools] = {}
     if spec.diagnosis:
         kept["diagnoses"], dropped = read_diagnoses(sources, spec.diagnosis)
@@ -66,17 +79,7 @@ def search_set(work: Work, index: int) -> None:
     if cohort.summary.included < 2:
         candidates = _all_failed(spec, cohort.summary)
     else:
-        series, _ = complete(cohort.transformed(spec), cohort.times, spec.fill_baseline, spec.scale)
-
-        def space_of(view: View, control: Control) -> Space:
-            space = represent(view, series, cohort.times)
-            space.distances(control)
-            if spec.keep_distances:
-                work.save(distances_name(index, *view), space.condensed, keep=True)
-            return space
-
-        found = search(series, spec.methods, space_of, spec.admissibility, spec.seed, work.control)
-        candidates = sorted(found, key=lambda candidate: candidate.method)
+        candidates = sorted(_search(work, index, cohort), key=lambda candidate: candidate.method)
 
     labels = np.full((len(candidates), cohort.summary.included), -1, np.int32)
     silhouettes = np.full(labels.shape, np.nan, np.float32)
@@ -88,12 +91,41 @@ def search_set(work: Work, index: int) -> None:
         "rows": [_row(spec, candidate, cohort.summary.included) for candidate in candidates],
         "labels": labels,
         "silhouettes": silhouettes,
+        "usual_distances": [candidate.usual_distances for candidate in candidates],
         "prototypes": [each and [part.tolist() for part in each.split()] for each in prototypes],
     }
     work.save(f"models-{index}", kept, keep=True)
 
 
-def select(work: Work) -> Result:
+def _search(work: Work, index: int, cohort: Cohort) -> Iterator[Candidate]:
+    spec = work.spec
+    series, scaling = complete(cohort.observed, cohort.times, cohort.summary.biomarkers, spec)
+    learned = {}
+
+    def space_of(view: View, control: Control) -> Space:
+        space, learned[view] = represent(view, series, cohort.times)
+        space.distances(control)
+        return space
+
+    def keep(space: Space, candidates: list[Candidate]) -> None:
+        """Save what it takes to place new patients."""
+        view, fitted = candidates[0].view, [each for each in candidates if not each.fit.reason]
+        for candidate in fitted:
+            candidate.usual_distances = usual_distances(space, candidate.fit, work.control.silent())
+        features = learned[view]
+        kept = {
+            "scaling": scaling.model_dump(),
+            "feature_scaling": features and features.model_dump(),
+        }
+        members = vars(space.items) if any(each.fit.prototypes is None for each in fitted) else {}
+        work.save(view_name("space", index, view), kept | members, keep=True)
+        if spec.keep_distances:
+            work.save(view_name("distances", index, view), space.condensed, keep=True)
+
+    return search(series, spec.methods, space_of, spec.admissibility, spec.seed, work.control, keep)
+
+
+def select(work: Work) -> Split | Result:
     spec, prepared = work.spec, work.load("prepared")
     cohorts = [CohortSummary(**summary) for summary in prepared["cohorts"]]
     models: list[Model] = []
@@ -115,7 +147,7 @@ def select(work: Work) -> Result:
         raise InputError(str(models[0].reason))
     selected = selection.rank(models, spec.select_by)
     cohort = cohorts[(selected or fitted[0]).cohort]
-    return TrajectoriesResult(
+    result = TrajectoriesResult(
         cohort=cohort,
         cohorts=cohorts,
         models=models,
@@ -124,10 +156,39 @@ def select(work: Work) -> Result:
         spec=spec,
         data_sha256=prepared["sha256"],
         versions=library_versions("scipy", "scikit-learn", "pandas", "minisom", "statsmodels"),
-        table_names=["labels", "models", "courses", "trends"]
+        table_names=["labels", "patients", "models", "courses", "trends"]
         + ["transitions"] * bool(spec.diagnosis)
         + ["covariates"] * bool(spec.covariates),
     )
+    return _follow_up(work, result) if selected else result
+
+
+def _follow_up(work: Work, result: TrajectoriesResult) -> Split | Result:
+    """What is worked out for the selected model only."""
+    spec, model = work.spec, result.model()
+    if not (spec.survival or spec.evidence):
+        return result
+    cohort = Cohort.from_plain(work.load(f"cohort-{model.cohort}"))
+    row = [other.id for other in result.models if other.cohort == model.cohort].index(model.id)
+    labels = work.load(f"models-{model.cohort}")["labels"][row].astype(np.int64)
+    if spec.survival:
+        from trajecta.trajectories.survival import analyse_survival  # statsmodels loads slowly
+
+        patients, included = work.load("patients"), cohort.reason < 0
+        outcomes = patients["outcomes"][included]
+        # A last value comes after the landmark, so it cannot adjust for anything.
+        early = [each.name for each in spec.covariate_options() if each.at == "first"]
+        covariates = patients.get("covariates", outcomes)[early]
+        about = {"model": model.id, "clock": patients["clock"]}
+        result.survival, curves = analyse_survival(
+            cohort, labels, outcomes, covariates, spec.survival.landmark, **about
+        )
+        work.save("survival", curves, keep=True)
+        result.table_names.append("survival")
+    if not spec.evidence:
+        return result
+    work.save("selected", labels)
+    return evidence.plan(work, result, cohort, labels)
 
 
 def _all_failed(spec: TrajectoriesSpec, cohort: CohortSummary) -> list[Candidate]:

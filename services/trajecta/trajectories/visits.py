@@ -51,6 +51,7 @@ class Visits:
     spec: Preparation
     ids: pa.Array  # the patients, in an order that does not depend on that of the rows
     patient: Ints  # each row's place in `ids`, or -1
+    origins: Floats  # what was subtracted from each patient's times
     time: Floats | None = None
     time_unit: str | None = None
     time_origin: str = "given"
@@ -149,7 +150,7 @@ def read_visits(dataset: Dataset, spec: Preparation) -> Visits:
     order = pc.sort_indices(by_id, [("length", "ascending"), ("id", "ascending")]).to_numpy()
     place = np.full(len(ids) + 1, -1)
     place[order] = np.arange(len(ids))
-    visits = Visits(dataset, spec, ids.take(order), place[codes])
+    visits = Visits(dataset, spec, ids.take(order), place[codes], np.zeros(len(ids)))
 
     nameless = visits.patient < 0
     if columns is None:  # ready series: the rows are the steps
@@ -178,12 +179,12 @@ def _set_origin(visits: Visits, time: Floats) -> None:
     if len(starts) == 0:
         raise InputError("No row has a time.", field="columns.time")
     origin = visits.spec.time_origin
-    if origin == "first_visit" or (origin == "auto" and counts.max() <= counts.sum() / 2):
-        visits.time_origin, time = "first_visit", time - first[visits.patient]
+    together = counts.max() > counts.sum() / 2
+    if origin == "first_visit" or (origin == "auto" and not together):
+        visits.time_origin, visits.origins = "first_visit", first[:-1]
     elif visits.time_unit == "days":  # a date means nothing as a number
-        time = time - starts[counts.argmax()]
+        visits.origins += starts[counts.argmax()]
     else:
-        visits.start = float(
-            starts[counts.argmax()] if counts.max() > counts.sum() / 2 else starts[0]
-        )
-    visits.time = np.round(time, 9)  # 68.5 - 66.4 and 72.2 - 70.1 are the same time
+        visits.start = float(starts[counts.argmax() if together else 0])
+    # Rounded, so that 68.5 - 66.4 and 72.2 - 70.1 are the same time.
+    visits.time = np.round(time - visits.origins[visits.patient], 9)

@@ -1,0 +1,72 @@
+"""The spec and the result of `assign`."""
+
+from typing import ClassVar, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from trajecta.analysis import Inputs, Result, Step
+from trajecta.errors import InputError, NotFoundError
+from trajecta.tables.summary import DateOrder
+from trajecta.trajectories.checks import check_matrix, check_table
+from trajecta.trajectories.inline import InlineData
+from trajecta.trajectories.result import CohortSummary
+from trajecta.trajectories.saved import SavedModel
+from trajecta.trajectories.spec import Columns, Missing, Preparation
+
+
+class AssignSpec(InlineData):
+    """Place new patients in an earlier job's clusters. Nothing is refitted."""
+
+    first_step: ClassVar[Step] = Step("assign.steps:assign", "assigning", 1)
+
+    analysis: Literal["assign"] = "assign"
+    job: str = Field(description="A `trajectories` job that has succeeded.")
+    model: str | None = Field(None, description="By default its selected model.")
+    columns: Columns | None = Field(None, description="By default the earlier job's.")
+    missing: Missing | dict[str, Missing] | None = Field(None, description="Likewise.")
+    date_order: DateOrder | None = Field(None, description="Never inherited: it is the file's.")
+    recluster: bool = Field(False, description="Also cluster these patients afresh, and compare.")
+
+    def saved_model(self, inputs: Inputs) -> SavedModel:
+        try:
+            return SavedModel.model_validate(inputs.saved_model(self.job, self.model))
+        except ValidationError:
+            raise InputError("That is no model that this version can read.", field="job") from None
+        except NotFoundError as error:
+            raise InputError(str(error), field="job") from None
+
+    def preparation(self, saved: SavedModel) -> Preparation:
+        own = {"columns": self.columns, "missing": self.missing}
+        given = {name: value for name, value in own.items() if value is not None}
+        return saved.preparation.model_copy(update=given | {"date_order": self.date_order})
+
+    def check(self, inputs: Inputs) -> None:
+        saved, summary = self.saved_model(inputs), inputs.summary(self.required_dataset())
+        channels = len(saved.preparation.biomarkers or [])
+        if summary.kind != saved.kind:
+            raise InputError(f"The model was fitted to a {saved.kind} dataset, and needs one.")
+        if summary.kind == "series" and len(summary.columns) - 1 != channels:
+            raise InputError(f"The model needs series of {channels} channels.", field="series")
+        patient = check_table(self.preparation(saved), summary)
+        if self.recluster:
+            check_matrix([saved.method], patient.distinct or summary.rows, inputs.memory)
+
+
+class Validation(BaseModel):
+    """How the clusters found afresh agree with those assigned."""
+
+    adjusted_rand_index: float | None = None
+    jaccard: list[float | None] = Field([], description="For each of the model's clusters.")
+    sizes: list[int] = []
+    reason: str | None = Field(None, description="Why they could not be clustered.")
+
+
+class AssignResult(Result):
+    analysis: Literal["assign"] = "assign"
+    cohort: CohortSummary
+    model: str
+    sizes: list[int]
+    noise: int
+    unusual: int = Field(description="How many patients are unlike every cluster.")
+    validation: Validation | None = None
+    spec: AssignSpec

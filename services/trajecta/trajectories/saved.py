@@ -1,0 +1,34 @@
+"""A fitted model as plain data: all that it takes to go from raw visits to a label."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from trajecta.clustering.options import Admissibility
+from trajecta.trajectories.spec import Method, Preparation
+
+
+class Scaling(BaseModel):
+    """Per biomarker or feature. A spread of 0 marks a constant, which scales to zero."""
+
+    centre: list[float]
+    spread: list[float]
+    baseline: list[float] | None = Field(None, description="What a missing baseline becomes.")
+    time_scale: list[float] | None = None
+
+
+class SavedModel(BaseModel):
+    """Its references are prototypes, or else the scaled series of the patients, without ids."""
+
+    version: Literal[1] = 1
+    model: str
+    kind: Literal["table", "series"]
+    preparation: Preparation = Field(description="With the timeline and origin that were used.")
+    time_unit: str | None
+    scaling: Scaling
+    feature_scaling: Scaling | None
+    method: Method
+    admissibility: Admissibility
+    references: list[list[list[float]]]
+    reference_labels: list[int]
+    usual_distances: list[float] = Field(description="Within which 99% of each cluster lies.")
