@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import gc
 import ipaddress
 import os
 import signal
@@ -71,6 +72,7 @@ def serve_api(backend: Backend, listener: socket.socket) -> None:
         f"Trajecta is at http://{host}:{port} (API reference: /docs). Ctrl-C stops it.", flush=True
     )
     config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=10)
+    gc.freeze()  # or each full collection would walk all that the libraries have loaded
     Server(config).run([listener])
 
 

@@ -35,6 +35,7 @@ def test_ucr(reference, name, k, expected):
     values, truth = read_ucr(reference, name)
     series = {str(i): row for i, row in enumerate(values.tolist())}
     spec = {"series": series, "scale": "per_series", "methods": [{"k": k, "radius": None}]}
+    spec["evidence"] = False
     assert ari(truth, trajecta.run(spec).labels().cluster) == pytest.approx(expected, abs=1e-3)
 
 
@@ -56,6 +57,7 @@ def test_row_order_and_threads_change_nothing():
         "columns": {"patient": "RID", "time": "M"},
         "biomarkers": ["WholeBrain"],
         "methods": methods,
+        "evidence": False,
     }
     first = trajecta.run(spec, visits, threads=1)
     second = trajecta.run(spec, visits.sample(frac=1, random_state=0), threads=3)
@@ -94,7 +96,7 @@ def test_nothing_is_selected_without_two_clusters():
 def test_progress_rises_from_the_start_to_near_the_end():
     seen = []
     trajecta.run(
-        {"series": walks(150, 200)}, progress=lambda share, _: seen.append(share), threads=1
+        {"series": walks(150, 100)}, progress=lambda share, _: seen.append(share), threads=1
     )
     assert len(set(seen)) > 10
     assert (seen[0], 0.9 < seen[-1] < 1) == (0, True)

@@ -37,6 +37,19 @@ def test_a_job_gives_what_the_library_gives(api):
     assert "'models'" in problem(api.get(f"{job}/tables/model"), 404)
 
 
+def test_evidence_and_assignment_are_those_of_the_library(api):
+    spec, new = SIMPLE | {"evidence": True}, two_groups(6, seed=1)
+    job, local = (
+        api.run(spec | {"dataset": api.upload(two_groups())}),
+        trajecta.run(spec, two_groups()),
+    )
+    assert api.get(f"{job}/result").json()["evidence"] == local.evidence.model_dump()
+    assert api.get(f"{job}/model").json() == local.saved_model().model_dump()
+    assign = {"analysis": "assign", "job": job.rpartition("/")[2], "visits": new.to_dict("records")}
+    assert api.labels(api.run(assign)).cluster.tolist() == [0, 1] * 3
+    assert "no such model" in problem(api.post("/jobs", json=assign | {"model": "m77"}), 422)
+
+
 def test_pbcseq(api, reference):
     dataset = api.upload((reference / "cohorts/pbcseq.csv").read_bytes())
     labels = api.labels(api.run(PBC_EXPECTED | {"dataset": dataset}))

@@ -10,7 +10,11 @@ import trajecta
 from tests.examples import walks
 from tests.harness import TRAJECTA, Embedded, environment, is_running, wait_until
 
-SLOW = {"series": walks(130, 1200), "methods": [{"k": 3, "radius": None}]}  # a few seconds
+SLOW = {
+    "series": walks(130, 1200),
+    "methods": [{"k": 3, "radius": None}],
+    "evidence": False,
+}  # a few seconds
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,7 @@
 """The Celery app: one task, a process per slot, and what happens as they start and stop."""
 
 import functools
+import gc
 import logging
 import os
 import socket
@@ -63,6 +64,7 @@ def _start_slot(**_: Any) -> None:
     from trajecta.warmup import warm_up  # only slots need the numeric stack
 
     warm_up()
+    gc.freeze()  # or each full collection would walk all that the libraries have loaded
 
     def check_in() -> None:
         worker_store.mark_alive(backend, worker)

@@ -1,7 +1,9 @@
 """Running one claimed step and recording how it went."""
 
 import errno
+import functools
 import logging
+import sys
 import time
 from dataclasses import dataclass, field
 from typing import Any
@@ -78,9 +80,15 @@ def _run(backend: Backend, held: Claim) -> None:
         job_store.tidy(backend, held.job_id)
 
 
+@functools.lru_cache(1)
+def _thread_pools(_modules: int) -> ThreadpoolController:
+    """Finding the libraries takes 10 ms, and only an import can add one."""
+    return ThreadpoolController()
+
+
 def _attempt(work: StoredWorkspace, held: Claim) -> Split | Result | Problem | None:
     try:
-        with ThreadpoolController().limit(limits=work.control.threads):
+        with _thread_pools(len(sys.modules)).limit(limits=work.control.threads):
             return held.step.run(work)
     except InputError as error:
         return Problem.from_error(error)

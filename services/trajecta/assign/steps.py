@@ -58,7 +58,7 @@ def assign(work: Workspace[AssignSpec]) -> Result:
         measures["margin"] = 1 - np.divide(
             nearest, second, out=np.ones(len(labels)), where=second > 0
         )
-        unusual = (distances[:, clusters >= 0] > saved.usual_distances).all(axis=1)
+        unusual = np.asarray((distances[:, clusters >= 0] > saved.usual_distances).all(axis=1))
         if spec.recluster:
             validation = _validate(work, saved, space, labels)
 

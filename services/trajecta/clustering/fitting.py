@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from trajecta.arrays import Floats
+from trajecta.arrays import Floats, Ints
 from trajecta.clustering.contract import Fit, Request, Space
 from trajecta.clustering.options import Admissibility, Clusterer
 from trajecta.compiled import kernel
@@ -34,15 +34,25 @@ def _renumbered(found: Fit) -> Fit:
     """Number the clusters from the largest down; of equal ones, the first to have a member."""
     if found.labels is None:
         return found
-    names, first, sizes = np.unique(found.labels, return_index=True, return_counts=True)
-    ranked = names[np.lexsort((first, -sizes))]
-    ranked = ranked[ranked >= 0]
+    labels, ranked = _by_size(found.labels)
     if found.k is not None and len(ranked) < found.k:
         return Fit(k=found.k, reason=f"Only {len(ranked)} of {found.k} clusters got members.")
-    number = np.full(names.max() + 2, -1)
-    number[ranked] = np.arange(len(ranked))
     prototypes = None if found.prototypes is None else found.prototypes.take(ranked)
-    return replace(found, labels=number[found.labels], prototypes=prototypes, k=len(ranked))
+    return replace(found, labels=labels, prototypes=prototypes, k=len(ranked))
+
+
+@kernel
+def _by_size(labels: Ints) -> tuple[Ints, Ints]:
+    """The new labels, and the old label of each new one."""
+    n = len(labels)
+    keys = np.zeros(labels.max() + 2, np.int64)  # the last is for noise
+    for item in range(n):
+        keys[labels[item]] -= n + (n - 1 - item) * (keys[labels[item]] == 0)
+    ranked = np.argsort(keys[:-1])[: np.count_nonzero(keys[:-1])]
+    number = np.full(len(keys), -1)
+    for place, label in enumerate(ranked):
+        number[label] = place
+    return number[labels], ranked
 
 
 @kernel

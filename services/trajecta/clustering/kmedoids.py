@@ -103,25 +103,26 @@ def _assign(runs: Any, run: int) -> None:
         labels[item], nearest[item], second[item] = 0, np.inf, np.inf
     for cluster in range(k):
         to_medoid = runs.to_medoid[run, cluster]
-        for item in range(n):
-            here, so_far = to_medoid[item], nearest[item]
-            labels[item] = cluster if here < so_far else labels[item]
-            second[item] = min(second[item], max(here, so_far))
-            nearest[item] = min(here, so_far)
-    bounds, members = runs.bounds[run], runs.members[run]
+        for item in range(n):  # without branches, so that it is vectorised
+            here, so_far, runner_up = to_medoid[item], nearest[item], second[item]
+            labels[item] += (cluster - labels[item]) * (here < so_far)
+            loser = so_far if here < so_far else here
+            second[item] = loser if loser < runner_up else runner_up
+            nearest[item] = here if here < so_far else so_far
     for cluster in range(k):
         labels[runs.medoids[run, cluster]] = cluster  # even if another medoid is as near
-        bounds[cluster] = 0
+    bounds, members = runs.bounds[run], runs.members[run]
+    for cluster in range(k + 1):
+        up_to = 0
+        for item in range(n):
+            up_to += labels[item] <= cluster
+        bounds[cluster] = up_to
     cost = 0.0
-    for item in range(n):
-        bounds[labels[item]] += 1
-        cost += nearest[item]
-    for cluster in range(1, k):
-        bounds[cluster] += bounds[cluster - 1]
-    bounds[k] = n
     for item in range(n - 1, -1, -1):
-        bounds[labels[item]] -= 1
-        members[bounds[labels[item]]] = item
+        label = np.uintp(labels[np.uintp(item)])
+        bounds[label] -= 1
+        members[np.uintp(bounds[label])] = item
+        cost += nearest[np.uintp(item)]
     runs.cost[run] = cost
     runs.untried[run] = -(-n // PANEL)
 
@@ -158,23 +159,37 @@ def _improve(
     panel = pointer_at(room.ctypes.data, 0)
     removal = pointer_at(sums.ctypes.data, 0)  # what it adds to drop each cluster's medoid
     kept = registers()  # the cost with the candidate added to all the medoids
+    with_it, without_it = registers(), registers()  # one cluster's part, by its medoid's fate
     for first in range(start, stop, PANEL):
         lanes = fill_panel(condensed, n, first, panel)
         for run in share:
             if runs.untried[run] == 0:
                 continue
+            nearest = pointer_at(runs.nearest.ctypes.data, run * n)
+            second = pointer_at(runs.second.ctypes.data, run * n)
             for vector in range(VECTORS):
-                total = splat(0.0)
-                for cluster in range(runs.k[run]):
-                    with_it, without_it = splat(0.0), splat(0.0)
-                    for at in range(runs.bounds[run, cluster], runs.bounds[run, cluster + 1]):
-                        item = np.uintp(runs.members[run, np.uintp(at)])
-                        here = load(panel, np.intp(item) * VECTORS + vector)
-                        with_it = with_it + minimum(here, splat(runs.nearest[run, item]))
-                        without_it = without_it + minimum(here, splat(runs.second[run, item]))
-                    total = total + with_it
-                    store(removal, cluster * VECTORS + vector, without_it - with_it)
-                store(kept, vector, total)
+                store(kept, vector, splat(0.0))
+            for cluster in range(runs.k[run]):
+                for vector in range(VECTORS):
+                    store(with_it, vector, splat(0.0))
+                    store(without_it, vector, splat(0.0))
+                for at in range(runs.bounds[run, cluster], runs.bounds[run, cluster + 1]):
+                    item = runs.members[run, np.uintp(at)]
+                    for vector in range(VECTORS):
+                        here = load(panel, item * VECTORS + vector)
+                        near, far = (
+                            minimum(here, splat(nearest[item])),
+                            minimum(here, splat(second[item])),
+                        )
+                        store(with_it, vector, load(with_it, vector) + near)
+                        store(without_it, vector, load(without_it, vector) + far)
+                for vector in range(VECTORS):
+                    store(kept, vector, load(kept, vector) + load(with_it, vector))
+                    store(
+                        removal,
+                        cluster * VECTORS + vector,
+                        load(without_it, vector) - load(with_it, vector),
+                    )
 
             lowest = runs.cost[run] * (1 - 1e-11)  # a gain must be more than rounding error
             leaving, entering = -1, -1

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -38,7 +39,7 @@ class Series:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    @property
+    @cached_property
     def lengths(self) -> Ints:
         return np.diff(self.offsets)
 
@@ -56,7 +57,7 @@ class Series:
         """Each row's place within its series."""
         return np.arange(len(self.values)) - np.repeat(self.offsets[:-1], self.lengths)
 
-    @property
+    @cached_property
     def is_ragged(self) -> bool:
         return bool(np.ptp(self.lengths))
 
@@ -77,6 +78,8 @@ class Series:
         return np.asarray(np.repeat(shift, lengths) + np.arange(lengths.sum()))
 
     def take(self, chosen: Ints) -> "Series":
+        if not self.is_ragged:
+            return Series.from_stack(self.stack()[chosen])
         return Series.from_lengths(self.values[self.rows_of(chosen)], self.lengths[chosen])
 
 

@@ -18,8 +18,10 @@ def read_outcomes(sources: Sources, options: SurvivalOptions) -> tuple[pd.DataFr
     time, clock = _times(sources, options)
     if (negative := time < 0).any():
         named = some(sources.visits.ids.filter(negative).to_pylist())
-        message = f"The survival time of patient {named} is negative. If that is a code, list it under `missing`."
-        raise InputError(message, field="survival.time")
+        raise InputError(
+            f"The survival time of patient {named} is negative. A code belongs under `missing`.",
+            field="survival.time",
+        )
     return pd.DataFrame({"time": time, "status": _statuses(sources, options)}), clock
 
 

@@ -117,7 +117,9 @@ def _search(work: Work, index: int, cohort: Cohort) -> Iterator[Candidate]:
             "scaling": scaling.model_dump(),
             "feature_scaling": features and features.model_dump(),
         }
-        members = vars(space.items) if any(each.fit.prototypes is None for each in fitted) else {}
+        members = {"values": space.items.values, "offsets": space.items.offsets}
+        if all(each.fit.prototypes is not None for each in fitted):
+            members = {}
         work.save(view_name("space", index, view), kept | members, keep=True)
         if spec.keep_distances:
             work.save(view_name("distances", index, view), space.condensed, keep=True)

@@ -39,8 +39,10 @@ def analyse_survival(
         np.fmax.reduce(np.where(seen, cohort.times, np.nan), axis=1), cohort.observed.offsets[:-1]
     )
     if (outcomes["time"].to_numpy() < last_visit / 2).mean() > 0.5:
-        message = "Most patients have visits long after their survival time. Are the units the same? See survival.scale."
-        raise InputError(message, field="survival.time")
+        raise InputError(
+            "Most patients have visits long after their survival time. Are the units the same?",
+            field="survival.scale",
+        )
     if landmark is None:
         landmark = float(cohort.times.max() if cohort.summary.timeline else np.median(last_visit))
     if (last_visit > landmark).any():
@@ -70,7 +72,7 @@ def analyse_survival(
         warnings.simplefilter(
             "ignore"
         )  # what does not converge shows in the figures, checked below
-        if 2 <= at_risk["cluster"].nunique() <= MOST_CLUSTERS and sum(survival.events):
+        if 2 <= at_risk["cluster"].nunique() <= MOST_CLUSTERS and any(survival.events):
             _compare(survival, at_risk, covariates)
         else:
             survival.notes.append("After the landmark there are no events or clusters to compare.")
@@ -78,9 +80,9 @@ def analyse_survival(
             _curve(rows, landmark).assign(cluster=k) for k, rows in at_risk.groupby("cluster")
         ]
     columns = ["cluster", "time", "at_risk", "survival", "low", "high", "incidence"]
-    return survival, pd.concat([pd.DataFrame(columns=columns)] if not curves else curves)[
-        columns
-    ].reset_index(drop=True)
+    return survival, pd.concat(curves or [pd.DataFrame(columns=columns)])[columns].reset_index(
+        drop=True
+    )
 
 
 def _compare(survival: Survival, at_risk: pd.DataFrame, covariates: pd.DataFrame) -> None:

@@ -17,7 +17,9 @@ from trajecta.distance.series import Series
 
 SCORES = np.linspace(-4, 4, 161)  # the normal scores at which each margin is tabulated
 BINS = 512
-MINOR_MODES = 0.01  # the share of a margin that may lie in other modes: stray outliers
+# Smoothing a skewed margin until every outlier merges in would make it symmetric, and real skew
+# would then pass for clusters. So modes in the tails, and very small ones, do not count.
+TAIL, MINOR_MODES = 0.05, 0.01
 
 
 @dataclass
@@ -145,7 +147,8 @@ def _unimodal_quantiles(values: Floats) -> Floats:
     after = np.arange(BINS) >= densities.argmax(axis=1)[:, None]
     falling = np.minimum.accumulate(np.where(after, densities, 1), axis=1)
     rising = np.minimum.accumulate(np.where(after, 1, densities)[:, ::-1], axis=1)[:, ::-1]
-    in_other_modes = (densities - np.minimum(falling, rising)).sum(axis=1)
+    low, high = np.searchsorted(edges, np.quantile(standard, [TAIL, 1 - TAIL]))
+    in_other_modes = (densities - np.minimum(falling, rising))[:, low - 1 : high].sum(axis=1)
     chosen = np.argmax(np.append(in_other_modes[:-1] <= MINOR_MODES, True))
     smooth = np.interp(ndtr(SCORES), np.append(0, np.cumsum(densities[chosen])), edges)
     return np.asarray(mean + spread * smooth / np.hypot(1, widths[chosen]))

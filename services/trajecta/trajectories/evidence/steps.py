@@ -34,7 +34,7 @@ SHARE = 0.4  # of the progress bar
 MOST_PATIENTS, FEWEST_PATIENTS = 500, 60
 MOST_CELLS = 1e9  # of DTW in one draw
 MOST_MODELS = 60  # in the search that each draw repeats
-SMALL_WORK = 4e8  # up to here, all draws are made even when the verdict is settled sooner
+SMALL_WORK = 1.2e8  # up to here, all draws are made even when the verdict is settled sooner
 RESAMPLES, NULL_RESAMPLES, NULL_COHORTS = 20, 5, 4
 ROUNDS = (20, verdict.CLEAR_AFTER, 69, verdict.MOST_DRAWS)
 
@@ -105,7 +105,7 @@ def plan(work: Work, draft: TrajectoriesResult, cohort: Cohort, labels: Ints) ->
     }
     work.save("draft", {"json": draft.model_dump_json(), **covers})
 
-    is_small = size**2 * (cells + 300 * len(rivals)) <= SMALL_WORK
+    is_small = size**2 * (cells + 300 * max(len(rivals), 2)) <= SMALL_WORK
     first = _round([], verdict.MOST_DRAWS if is_small else ROUNDS[0])
     return replace(first, parts=[Step.of(examine, "checking stability", SHARE / 4), *first.parts])
 
