@@ -30,3 +30,7 @@ def read_ucr(reference, name):
     parts = [np.loadtxt(reference / "ucr" / f"{name}_{split}.tsv") for split in ("TRAIN", "TEST")]
     table = np.vstack(parts)
     return table[:, 1:], table[:, 0]
+
+
+SMALL = {"series": walks(9, 5), "evidence": False}
+LONG = {"series": walks(300, 4000), "methods": [{"k": 2, "radius": None}]}  # minutes of DTW

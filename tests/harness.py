@@ -31,8 +31,18 @@ def wait_until(condition, seconds=60, pause=0.02):
 
 
 def environment(**settings):
-    clean = {name: value for name, value in os.environ.items() if not name.startswith("TRAJECTA_")}
+    clean = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("TRAJECTA_", "AWS_"))
+    }
     return clean | {f"TRAJECTA_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+def problem(response, status):
+    assert response.status_code == status, response.text
+    assert response.headers["content-type"] == "application/problem+json"
+    return response.json()["detail"]
 
 
 def is_running(process):
@@ -144,6 +154,10 @@ class Embedded:
 
     def family(self):
         return self.server.family()
+
+    def command(self, *arguments):
+        env = environment(**self.settings)
+        return subprocess.check_output([*TRAJECTA, *arguments], env=env, text=True).strip()
 
     def logs(self):
         return self.server.log.read_text()

@@ -10,6 +10,7 @@ from fastapi_offline import FastAPIOffline
 
 from trajecta_api import problems
 from trajecta_api.guard import Guard
+from trajecta_api.observer import Observer
 from trajecta_api.routes import datasets, health, jobs, results
 from trajecta_shared import reconciler
 from trajecta_shared.backend import Backend
@@ -28,6 +29,7 @@ def create_app(backend: Backend) -> FastAPI:
         version=metadata.version("trajecta"),
         lifespan=lifespan,
         redoc_url=None,
+        redirect_slashes=False,
         separate_input_output_schemas=False,
         swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
         # Telemetry can record the text of exceptions, and so patient data.
@@ -35,7 +37,8 @@ def create_app(backend: Backend) -> FastAPI:
         responses=problems.RESPONSES,
     )
     app.state.backend, app.state.stopping = backend, threading.Event()
-    app.add_middleware(Guard, settings=backend.settings)
+    app.add_middleware(Guard, backend=backend)
+    app.add_middleware(Observer)
     problems.install(app)
     for module in (datasets, jobs, results, health):
         app.include_router(module.router)

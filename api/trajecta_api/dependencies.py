@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import Depends, Query, Request
+from fastapi.security import HTTPBearer
 
 from trajecta_shared.backend import Backend
 
@@ -12,8 +13,12 @@ async def _backend(request: Request) -> Backend:
     return backend
 
 
-async def _owner() -> str:
-    return "local"
+# The guard has checked the key already. This declares it, which gives Swagger UI its button.
+_KEY = HTTPBearer(auto_error=False, description="Needed once `trajecta keys create` has been run.")
+
+
+async def _owner(request: Request, _: Annotated[object, Depends(_KEY)]) -> str:
+    return str(request.scope["owner"])
 
 
 UsingBackend = Annotated[Backend, Depends(_backend)]

@@ -1,36 +1,34 @@
-"""What every request passes first: whom it is addressed to, and how large it is."""
+"""What a request must pass before its body is read: its address, its key and its size."""
 
-import errno
-import logging
 import re
 
-import sqlalchemy as sa
-from starlette.datastructures import Headers, MutableHeaders
+from fastapi.concurrency import run_in_threadpool
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from trajecta_api.problems import respond
-from trajecta_shared.errors import Problem, log_failure
-from trajecta_shared.settings import Settings
+from trajecta_shared import keys
+from trajecta_shared.backend import Backend
+from trajecta_shared.errors import Problem
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
-
-logger = logging.getLogger(__name__)
+PROBES = ("/healthz", "/readyz")  # asked by address, so their Host is not checked
+PUBLIC = re.compile(r"/docs|/openapi\.json|/static-offline-docs/[\w.-]+")
 
 
 class Guard:
     """Without the checks on Host and Origin, any web page could reach a service on localhost."""
 
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        self._app, self._settings = app, settings
+    def __init__(self, app: ASGIApp, backend: Backend) -> None:
+        self._app, self._backend = app, backend
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        is_upload = scope["path"].endswith("/datasets")
-        limit = self._settings.max_upload if is_upload else self._settings.max_json
+        settings, headers, received = self._backend.settings, Headers(scope=scope), 0
+        limit = settings.max_upload if scope["path"] == "/datasets" else settings.max_json
         too_large = f"The body is larger than the limit of {limit:,} bytes."
-        headers, received, started = Headers(scope=scope), 0, False
 
         async def receive_limited() -> Message:
             nonlocal received
@@ -39,40 +37,32 @@ class Guard:
                 raise HTTPException(413, too_large)
             return message
 
-        async def send_marked(message: Message) -> None:
-            nonlocal started
-            if message["type"] == "http.response.start":
-                started = True
-                marks = MutableHeaders(scope=message)
-                marks["X-Content-Type-Options"] = "nosniff"
-                marks.setdefault("Cache-Control", "no-store")
-            await send(message)
-
-        problem = self._foreign(headers)
+        problem = None
+        if scope["path"] not in PROBES:
+            problem = self._foreign(headers) or await self._unknown(scope, headers)
         if int(headers.get("content-length", 0)) > limit:
             problem = problem or Problem.of(413, too_large)
-        if problem is None:
-            try:
-                await self._app(scope, receive_limited, send_marked)
-            except Exception as error:  # caught here, or the server would log its text
-                log_failure(logger, "A request failed", error)
-                problem = _unexpected(error)
-        if problem and not started:
-            await respond(problem)(scope, receive, send_marked)
-        return None
+        return await (respond(problem) if problem else self._app)(scope, receive_limited, send)
 
     def _foreign(self, headers: Headers) -> Problem | None:
         host = headers.get("host", "").lower()
-        if re.sub(r":\d+$", "", host) not in (*LOOPBACK_NAMES, *self._settings.allowed_hosts):
+        if re.sub(r":\d+$", "", host) not in (
+            *LOOPBACK_NAMES,
+            *self._backend.settings.allowed_hosts,
+        ):
             return Problem.of(400, "This Host is not served. See TRAJECTA_ALLOWED_HOSTS.", "Host")
         if "origin" in headers and headers["origin"].lower().partition("://")[2] != host:
             return Problem.of(403, "Requests from other sites' pages are refused.", "Origin")
         return None
 
-
-def _unexpected(error: Exception) -> Problem:
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return Problem.of(507, "The disk is full. Nothing was stored.")
-    if isinstance(error, sa.exc.OperationalError | sa.exc.TimeoutError):
-        return Problem.of(503, "The database is not available. Try again shortly.")
-    return Problem.of(500, f"The request failed in Trajecta itself ({type(error).__name__}).")
+    async def _unknown(self, scope: Scope, headers: Headers) -> Problem | None:
+        if PUBLIC.fullmatch(scope["path"]):
+            return None
+        scheme, _, key = headers.get("authorization", "").partition(" ")
+        given = key.strip() if scheme.lower() == "bearer" else None
+        scope["owner"] = await run_in_threadpool(keys.owner_of, self._backend, given)
+        if scope["owner"] is None:
+            return Problem.of(
+                401, "Send a valid key as `Authorization: Bearer KEY`.", "Authorization"
+            )
+        return None

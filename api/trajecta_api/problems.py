@@ -13,6 +13,11 @@ from trajecta_shared.errors import Problem
 
 MEDIA_TYPE = "application/problem+json"
 _DOCUMENT = {"content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}}
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    429: {"Retry-After": "30"},
+    503: {"Retry-After": "5"},
+}
 RESPONSES: dict[int | str, dict[str, Any]] = {
     "4XX": {"description": "The request cannot be carried out as it is.", **_DOCUMENT},
     "5XX": {"description": "The service cannot answer at present.", **_DOCUMENT},
@@ -20,6 +25,7 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 
 
 def respond(problem: Problem, headers: Mapping[str, str] | None = None) -> Response:
+    headers = {**_HEADERS.get(problem.status, {}), **(headers or {})}
     return Response(problem.model_dump_json(), problem.status, headers, MEDIA_TYPE)
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,11 @@ from trajecta.errors import InputError
 class Client:
     def __init__(self, url: str) -> None:
         is_local = httpx.URL(url).host in ("localhost", "127.0.0.1", "::1")
-        self._http = httpx.Client(base_url=url, timeout=600, trust_env=not is_local)
+        key = os.environ.get("TRAJECTA_API_KEY")
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        self._http = httpx.Client(
+            base_url=url, headers=headers, timeout=600, trust_env=not is_local
+        )
 
     def request(self, method: str, path: str, **options: Any) -> httpx.Response:
         try:

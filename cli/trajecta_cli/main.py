@@ -1,6 +1,7 @@
 """The commands and their options."""
 
 import os
+import socket
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -8,6 +9,7 @@ from typing import Annotated
 import typer
 
 from trajecta.errors import InputError
+from trajecta_cli import keys
 
 app = typer.Typer(
     help="Find groups of patients in their time series.",
@@ -35,7 +37,9 @@ def run(
     file: Annotated[Path | None, typer.Argument(help="The data, unless it is in the spec.")] = None,
     spec: Annotated[Path, typer.Option(help="The job's spec, as JSON.")] = ...,  # type: ignore[assignment]
     out: Annotated[Path, typer.Option(help="Where the results go.")] = Path("trajecta-results"),
-    server: Annotated[str | None, typer.Option(help="Run it on this service.")] = None,
+    server: Annotated[
+        str | None, typer.Option(help="Run it on this service, with TRAJECTA_API_KEY.")
+    ] = None,
 ) -> None:
     """Run one analysis and write its result and tables."""
     from trajecta_cli.analyse import analyse, read_spec
@@ -55,6 +59,48 @@ def serve(
     from trajecta_cli.serve import serve_embedded
 
     serve_embedded(host, port)
+
+
+@app.command(rich_help_panel="In production")
+def api(host: Host = "127.0.0.1", port: Port = 8000) -> None:
+    """Start the API alone."""
+    from trajecta_cli.backend import checked_backend
+    from trajecta_cli.serve import listen, serve_api
+
+    backend = checked_backend()
+    serve_api(backend, listen(backend, host, port))
+
+
+@app.command(rich_help_panel="In production")
+def worker(
+    check: Annotated[
+        bool, typer.Option("--check", help="Only check that this host has one.")
+    ] = False,
+) -> None:
+    """Start a worker. SIGTERM makes it hand its work back and stop."""
+    from trajecta_cli.backend import checked_backend
+    from trajecta_shared import worker_store
+
+    backend = checked_backend()
+    if check:
+        sys.exit(
+            0 if worker_store.count_alive(backend, socket.gethostname()) else "No worker here."
+        )
+    backend.db.engine.dispose()
+    from trajecta_worker.app import run_worker
+
+    run_worker()
+
+
+@app.command(rich_help_panel="In production")
+def migrate() -> None:
+    """Create the database's tables, or bring them up to date."""
+    from trajecta_cli.backend import migrated_backend
+
+    migrated_backend()
+
+
+app.add_typer(keys.app, name="keys", rich_help_panel="In production")
 
 
 def main() -> None:

@@ -15,34 +15,18 @@ from types import FrameType
 
 import sqlalchemy as sa
 import uvicorn
-from pydantic import ValidationError
 
-import trajecta_migrations
 from trajecta.errors import InputError
-from trajecta.schema import explain
 from trajecta_api.app import create_app
-from trajecta_shared import leases, logs, worker_store
+from trajecta_cli.backend import migrated_backend
+from trajecta_shared import keys, leases, worker_store
 from trajecta_shared.backend import Backend
 from trajecta_shared.settings import Settings
 
 
-def open_backend() -> Backend:
-    logs.configure()
-    try:
-        return Backend.open(Settings())
-    except ValidationError as error:
-        raise InputError(f"A TRAJECTA_ setting is wrong. {explain(error.errors())}") from None
-
-
-def migrate(backend: Backend) -> None:
-    with backend.db.write() as connection:
-        trajecta_migrations.upgrade(connection)
-
-
 def serve_embedded(host: str, port: int) -> None:
-    backend = open_backend()
+    backend = migrated_backend()
     with _only_user_of_folder(backend.settings):
-        migrate(backend)
         listener = listen(backend, host, port)
         with _supervised_worker(backend):
             serve_api(backend, listener)
@@ -50,8 +34,12 @@ def serve_embedded(host: str, port: int) -> None:
 
 def listen(backend: Backend, host: str, port: int) -> socket.socket:
     family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-    if not ipaddress.ip_address(address[0]).is_loopback:
-        raise InputError("The service listens on loopback only.")
+    if not ipaddress.ip_address(address[0]).is_loopback and not any(
+        key.hash for key in keys.listed(backend)
+    ):
+        raise InputError(
+            "Beyond loopback the service needs a key. Run `trajecta keys create NAME`."
+        )
     backend.settings.allowed_hosts.append(f"[{host}]" if ":" in host else host.lower())
     listener = socket.create_server(address, family=family, backlog=1024)
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -7,6 +7,7 @@ tables, and JSON-like dicts and lists of those.
 
 import functools
 import importlib
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -24,9 +25,10 @@ from trajecta.tables.summary import Summary
 
 
 class Inputs(ABC):
-    """What can be looked up about a job's inputs. `memory` is the bytes that it may use."""
+    """What can be looked up about a job's inputs, and the bytes and seconds that it may use."""
 
     memory: int
+    core_seconds: float = math.inf
 
     @abstractmethod
     def summary(self, dataset: str) -> Summary: ...
@@ -133,6 +135,8 @@ AnySpec = TypeVar("AnySpec", bound=Spec)
 @dataclass
 class Workspace(Inputs, Generic[AnySpec]):
     """A step's only link to the world."""
+
+    is_shared_out: ClassVar[bool] = False  # whether parts can run in several processes
 
     spec: AnySpec
     control: Control

@@ -9,6 +9,7 @@ from typing import IO, Any, cast
 import fsspec
 
 from trajecta_shared import codec
+from trajecta_shared.errors import StoreError
 from trajecta_shared.settings import Settings
 
 
@@ -19,40 +20,46 @@ class Artifacts:
         self._is_local = "file" in self._files.protocol
 
     def save(self, path: str, value: Any) -> None:
-        """The file is whole and on disk when this returns, and absent if it raises."""
+        """The file is whole and stored when this returns."""
         target = f"{self._root}/{path}"
-        try:
-            with (
-                _durable(Path(target)) if self._is_local else self._files.open(target, "wb") as file
-            ):
-                codec.write(value, file)
-        except BaseException:
-            with contextlib.suppress(OSError):
-                self.remove(path, f"{path}.part")
-            raise
+        with (
+            self._reached(),
+            _durable(Path(target)) if self._is_local else self._files.open(target, "wb") as file,
+        ):
+            codec.write(value, file)
 
     def load(self, path: str) -> Any:
-        with self.open(path) as file:
+        with self._reached(), self.open(path) as file:
             return codec.read(file)
 
     def open(self, path: str) -> IO[bytes]:
         target = f"{self._root}/{path}"
-        return cast(
-            IO[bytes], Path(target).open("rb") if self._is_local else self._files.open(target)
-        )
+        with self._reached():
+            return cast(
+                IO[bytes], Path(target).open("rb") if self._is_local else self._files.open(target)
+            )
 
     def remove(self, *paths: str) -> None:
         """Remove files or whole folders. What is already gone is no error."""
         for path in paths:
-            with contextlib.suppress(FileNotFoundError):
+            with contextlib.suppress(FileNotFoundError), self._reached():
                 self._files.rm(f"{self._root}/{path}", recursive=True)
 
     def names(self, folder: str) -> list[str]:
-        try:
+        entries = []
+        with contextlib.suppress(FileNotFoundError), self._reached():
             entries = self._files.ls(f"{self._root}/{folder}", detail=False)
-        except FileNotFoundError:
-            return []
         return [entry.rstrip("/").rpartition("/")[2] for entry in entries]
+
+    @contextlib.contextmanager
+    def _reached(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            from_s3 = isinstance(error, OSError) or "botocore" in type(error).__module__
+            if self._is_local or not from_s3 or isinstance(error, FileNotFoundError):
+                raise
+            raise StoreError from error
 
 
 @contextlib.contextmanager
@@ -60,11 +67,14 @@ def _durable(target: Path) -> Iterator[IO[bytes]]:
     is_new = not target.parent.exists()
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(target.name + ".part")
-    with partial.open("wb") as file:
-        yield file
-        file.flush()
-        os.fsync(file.fileno())
-    partial.rename(target)
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.rename(target)
+    finally:
+        partial.unlink(missing_ok=True)
     for folder in target.parents[: 1 + is_new]:
         descriptor = os.open(folder, os.O_RDONLY)
         try:

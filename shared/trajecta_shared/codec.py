@@ -6,6 +6,7 @@ the value, and the places in it of each array (a `.npy` member) and table (an Ar
 
 import json
 import zipfile
+from types import SimpleNamespace
 from typing import IO, Any
 
 import numpy as np
@@ -17,7 +18,8 @@ VERSION = 1
 
 def write(value: Any, file: IO[bytes]) -> None:
     if isinstance(value, np.ndarray):
-        np.save(file, value, allow_pickle=False)
+        # Through `write` alone: numpy's own way to a real file hides why a write failed.
+        np.lib.format.write_array(SimpleNamespace(write=file.write), value, allow_pickle=False)  # type: ignore[arg-type]
         return
     members: dict[str, list[str | int]] = {}
     with zipfile.ZipFile(file, "w") as archive:

@@ -34,6 +34,12 @@ class Database:
         url = sa.URL.create("sqlite", database=str(settings.folder / "trajecta.db"))
         url = sa.make_url(settings.database_url or url)
         self.is_sqlite = url.get_backend_name() == "sqlite"
+        # A process that freezes inside a transaction must not keep its locks for ever.
+        patience = int(1000 * settings.lease_seconds)
+        postgresql = {"connect_timeout": 5, "tcp_user_timeout": 30_000, "keepalives_idle": 10}
+        options = {"options": f"-c idle_in_transaction_session_timeout={patience}"}
+        if url.drivername == "postgresql":
+            url = url.set(drivername="postgresql+psycopg")
         self.engine = sa.create_engine(
             url,
             hide_parameters=True,
@@ -41,7 +47,7 @@ class Database:
             pool_size=10,
             max_overflow=10,
             pool_pre_ping=not self.is_sqlite,
-            connect_args={"timeout": 30} if self.is_sqlite else {"connect_timeout": 5},
+            connect_args={"timeout": 30} if self.is_sqlite else postgresql | options,
         )
         if self.is_sqlite:
             sa.event.listen(self.engine, "connect", _configure_sqlite)
@@ -58,6 +64,12 @@ class Database:
             if self.is_sqlite:  # taking the lock later, after a read, could fail at once
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    def drop_history(self) -> None:
+        """Empty SQLite's write-ahead log, where erased rows would still be readable."""
+        if self.is_sqlite:
+            with self.read() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def _configure_sqlite(connection: Any, _: Any) -> None:

@@ -3,28 +3,28 @@
 import sqlalchemy as sa
 
 from trajecta.tables.dataset import Dataset
-from trajecta_shared import records
+from trajecta_shared import garbage, records
 from trajecta_shared.backend import Backend
 from trajecta_shared.database import Now
 from trajecta_shared.errors import ConflictError
 from trajecta_shared.tables import datasets
 
 
-def folder(dataset_id: str) -> str:
-    return f"datasets/{dataset_id}"
-
-
 def save_file(backend: Backend, dataset_id: str, dataset: Dataset) -> None:
-    backend.files.save(f"{folder(dataset_id)}/data", dataset.to_plain())
+    """The file counts as garbage until `insert` follows."""
+    with backend.db.write() as connection:
+        garbage.mark(connection, dataset_id, garbage.UPLOAD_SECONDS)
+    backend.files.save(f"{dataset_id}/data", dataset.to_plain())
 
 
 def load(backend: Backend, dataset_id: str) -> Dataset:
-    return Dataset.from_plain(backend.files.load(f"{folder(dataset_id)}/data"))
+    return Dataset.from_plain(backend.files.load(f"{dataset_id}/data"))
 
 
 def insert(
     connection: sa.Connection, dataset_id: str, dataset: Dataset, **values: str | None
 ) -> records.Row:
+    garbage.unmark(connection, dataset_id)
     summary = dataset.summary.model_dump()
     query = datasets.insert().values(id=dataset_id, summary=summary, created_at=Now(), **values)
     return connection.execute(query.returning(datasets)).one()
@@ -41,6 +41,7 @@ def delete(backend: Backend, owner: str, dataset_id: str) -> None:
         with backend.db.write() as connection:
             records.find(connection, datasets, owner, dataset_id)
             connection.execute(datasets.delete().where(datasets.c.id == dataset_id))
+            garbage.mark(connection, dataset_id)
     except sa.exc.IntegrityError:
         raise ConflictError("A job that has not ended needs this dataset.") from None
-    backend.files.remove(folder(dataset_id))
+    garbage.erase(backend, dataset_id)

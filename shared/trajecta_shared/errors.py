@@ -1,9 +1,9 @@
 """Errors as RFC 9457 problem details, for HTTP answers and for failed jobs alike."""
 
-import logging
-import traceback
+import errno
 from http import HTTPStatus
 
+import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from trajecta.errors import InputError, NotFoundError, TooLargeError
@@ -11,6 +11,25 @@ from trajecta.errors import InputError, NotFoundError, TooLargeError
 
 class ConflictError(InputError):
     """The request does not suit the present state of a job or dataset."""
+
+
+class QueueFullError(InputError):
+    """The owner has as many unfinished jobs as are allowed."""
+
+
+class StoreError(Exception):
+    """The remote file store does not answer, or refuses."""
+
+
+# What passes by itself, so that the work is tried again rather than failed.
+OUTAGES = (
+    StoreError,
+    sa.exc.InterfaceError,
+    sa.exc.InternalError,
+    sa.exc.OperationalError,
+    sa.exc.TimeoutError,
+)
+_STATUSES = {NotFoundError: 404, ConflictError: 409, TooLargeError: 413, QueueFullError: 429}
 
 
 class Problem(BaseModel):
@@ -28,11 +47,10 @@ class Problem(BaseModel):
 
     @classmethod
     def from_error(cls, error: InputError) -> "Problem":
-        status = {NotFoundError: 404, ConflictError: 409, TooLargeError: 413}.get(type(error), 422)
-        return cls.of(status, str(error), error.field)
+        return cls.of(_STATUSES.get(type(error), 422), str(error), error.field)
 
 
-def log_failure(logger: logging.Logger, what: str, error: BaseException) -> None:
-    """Log where it went wrong but not the exception's text, which may quote patient data."""
-    where = "".join(traceback.format_tb(error.__traceback__))
-    logger.error("%s: %s\n%s", what, type(error).__name__, where)
+def is_disk_full(error: BaseException) -> bool:
+    if isinstance(error, sa.exc.OperationalError):
+        return "disk is full" in str(error.orig) or "No space left" in str(error.orig)
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)

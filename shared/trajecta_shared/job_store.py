@@ -3,7 +3,8 @@
 import dataclasses
 import functools
 import json
-from typing import Any
+import logging
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -11,16 +12,24 @@ from trajecta.analysis import Inputs, Result, Spec, Step
 from trajecta.errors import InputError, NotFoundError
 from trajecta.registry import parse_result
 from trajecta.tables.summary import Summary
-from trajecta_shared import dataset_store, records
+from trajecta_shared import dataset_store, garbage, records
 from trajecta_shared.backend import Backend
 from trajecta_shared.database import Now
-from trajecta_shared.errors import ConflictError, Problem
+from trajecta_shared.errors import ConflictError, Problem, QueueFullError
 from trajecta_shared.records import Row
-from trajecta_shared.tables import ACTIVE, Status, artifacts, datasets, inputs, jobs, results, steps
+from trajecta_shared.tables import (
+    ACTIVE,
+    Status,
+    artifacts,
+    datasets,
+    deliveries,
+    inputs,
+    jobs,
+    results,
+    steps,
+)
 
-
-def folder(job_id: str) -> str:
-    return f"jobs/{job_id}"
+logger = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass
@@ -28,6 +37,7 @@ class _StoredInputs(Inputs):
     backend: Backend
     owner: str
     memory: int
+    core_seconds: float
     summaries: dict[str, Summary]
 
     def summary(self, dataset: str) -> Summary:
@@ -44,14 +54,25 @@ class _StoredInputs(Inputs):
         return result(self.backend, self.owner, job).saved_model(model)
 
 
-def submit(
-    backend: Backend, owner: str, spec: Spec, key: str | None, request_hash: str | None
-) -> Row:
+class Request(NamedTuple):
+    """What comes with a spec. `key` is the hash of an Idempotency-Key, and `hash` the request's."""
+
+    key: str | None = None
+    hash: str | None = None
+    webhook: str | None = None
+
+
+def submit(backend: Backend, owner: str, spec: Spec, request: Request) -> Row:
     """Check the spec against its data and queue it. Once this returns, the job cannot be lost."""
-    if earlier := _repeated(backend, owner, key, request_hash):
+    settings = backend.settings
+    if earlier := _repeated(backend, owner, request):
         return earlier
+    with backend.db.read() as connection:
+        active = sa.select(sa.func.count()).where(jobs.c.status.in_(ACTIVE), jobs.c.owner == owner)
+        if connection.execute(active).scalar_one() >= settings.max_queue:
+            raise QueueFullError(f"{settings.max_queue} of your jobs are still waiting or running.")
     job_id, inline_id = records.new_id(), records.new_id()
-    known = _StoredInputs(backend, owner, backend.settings.job_memory, {})
+    known = _StoredInputs(backend, owner, settings.job_memory, 3600 * settings.job_core_hours, {})
     if inline := spec.take_inline_data():
         spec.dataset, known.summaries[inline_id] = inline_id, inline.summary
     spec.check(known)
@@ -60,7 +81,11 @@ def submit(
 
     values: dict[str, Any] = {"id": job_id, "owner": owner, "status": "queued"}
     values |= {"created_at": Now(), "turn": Now()}
-    values |= {"spec": spec.model_dump(), "idempotency_key": key, "request_hash": request_hash}
+    values |= {
+        "spec": spec.model_dump(),
+        "idempotency_key": request.key,
+        "request_hash": request.hash,
+    }
     try:
         with backend.db.write() as connection:
             job = connection.execute(jobs.insert().values(values).returning(jobs)).one()
@@ -68,25 +93,25 @@ def submit(
                 dataset_store.insert(connection, inline_id, inline, owner=owner, job_id=job_id)
             for dataset_id in set(spec.datasets()):
                 connection.execute(inputs.insert().values(job_id=job_id, dataset_id=dataset_id))
+            if request.webhook:
+                connection.execute(deliveries.insert().values(job_id=job_id, url=request.webhook))
             add_steps(connection, job_id, [spec.first_step], is_part=False)
     except sa.exc.IntegrityError:  # a twin request won, or the dataset has just gone
-        backend.files.remove(dataset_store.folder(inline_id))
-        if earlier := _repeated(backend, owner, key, request_hash):
+        garbage.erase(backend, inline_id)
+        if earlier := _repeated(backend, owner, request):
             return earlier
         raise InputError("There is no such dataset.", field="dataset") from None
     backend.waker.wake()
     return job
 
 
-def _repeated(
-    backend: Backend, owner: str, key: str | None, request_hash: str | None
-) -> Row | None:
-    if key is None:
+def _repeated(backend: Backend, owner: str, request: Request) -> Row | None:
+    if request.key is None:
         return None
     with backend.db.read() as connection:
-        query = jobs.select().where(jobs.c.owner == owner, jobs.c.idempotency_key == key)
+        query = jobs.select().where(jobs.c.owner == owner, jobs.c.idempotency_key == request.key)
         earlier = connection.execute(query).first()
-    if earlier and earlier.request_hash != request_hash:
+    if earlier and earlier.request_hash != request.hash:
         raise InputError("This key was used for another request.", field="Idempotency-Key")
     return earlier
 
@@ -122,16 +147,9 @@ def end(
     connection.execute(inputs.delete().where(inputs.c.job_id == job_id))
     unwanted = ~artifacts.c.keep if status == "succeeded" else sa.true()
     connection.execute(artifacts.delete().where(artifacts.c.job_id == job_id, unwanted))
-
-
-def tidy(backend: Backend, job_id: str) -> None:
-    """Remove the files of an ended or erased job that no row refers to."""
-    with backend.db.read() as connection:
-        if connection.scalar(sa.select(jobs.c.status).where(jobs.c.id == job_id)) in ACTIVE:
-            return
-        wanted = set(connection.scalars(sa.select(artifacts.c.path).filter_by(job_id=job_id)))
-    present = {f"{folder(job_id)}/{name}" for name in backend.files.names(folder(job_id))}
-    backend.files.remove(*(present - wanted if wanted else [folder(job_id)]))
+    connection.execute(deliveries.update().filter_by(job_id=job_id).values(due_at=Now()))
+    garbage.mark(connection, job_id)
+    logger.info("Job ended", extra={"fields": {"job_id": job_id, "status": status}})
 
 
 def get(backend: Backend, owner: str, job_id: str) -> Row:
@@ -147,7 +165,7 @@ def cancel(backend: Backend, owner: str, job_id: str) -> Row:
         job = records.find(connection, jobs, owner, job_id)
     if job.status != "cancelled":
         raise ConflictError(f"The job has already {job.status}.")
-    tidy(backend, job_id)
+    garbage.tidy(backend, job_id)
     return job
 
 
@@ -155,13 +173,17 @@ def delete(backend: Backend, owner: str, job_id: str) -> None:
     try:
         with backend.db.write() as connection:
             records.find(connection, jobs, owner, job_id)
-            if lock_active(connection, job_id):
+            if was_active := lock_active(connection, job_id):
                 end(connection, job_id, "cancelled")
             inline = connection.scalars(sa.select(datasets.c.id).filter_by(job_id=job_id)).all()
             connection.execute(jobs.delete().where(jobs.c.id == job_id))
+            for record_id in (job_id, *inline):
+                garbage.mark(connection, record_id)
     except sa.exc.IntegrityError:
         raise ConflictError("A job that has not ended needs this job's data.") from None
-    backend.files.remove(folder(job_id), *map(dataset_store.folder, inline))
+    garbage.tidy(backend, job_id)
+    # An active job stays marked, since its worker may yet write and then be killed.
+    garbage.erase(backend, *inline, *([] if was_active else [job_id]))
 
 
 def artifact_path(backend: Backend, job_id: str, name: str) -> str:

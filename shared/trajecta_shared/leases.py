@@ -12,7 +12,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from trajecta.analysis import Result, Split, Step
-from trajecta_shared import job_store
+from trajecta_shared import garbage, job_store
 from trajecta_shared.backend import Backend
 from trajecta_shared.database import Now
 from trajecta_shared.errors import Problem
@@ -23,6 +23,8 @@ MAX_LOSSES = 3
 # A second of work puts a job this many seconds back in the queue. A small job thus overtakes a
 # big one between two of its steps, and the big one still gets its turn.
 PAYBACK = 4
+
+Outcome = Split | Result | Problem | None  # None is the outcome of a part
 
 _RUNNING = steps.c.state == "running"
 _READY = steps.c.state == "ready"
@@ -86,7 +88,7 @@ def renew(backend: Backend, held: Claim, progress: float) -> bool:
 def finish(
     backend: Backend,
     held: Claim,
-    outcome: Split | Result | Problem | None,
+    outcome: Outcome,
     saved: list[dict[str, Any]],
     seconds: float,
 ) -> bool:
@@ -120,6 +122,11 @@ def hand_back(backend: Backend, worker: str) -> int:
     return _release(backend, steps.c.worker == worker, is_loss=False)
 
 
+def give_up(backend: Backend, held: Claim) -> None:
+    """The step cannot go on for now, through no fault of its own."""
+    _release(backend, held.is_current, is_loss=False)
+
+
 def release_lost(backend: Backend, lost: sa.ColumnElement[bool]) -> int:
     """Free the running steps that match. Each loses one of its attempts."""
     return _release(backend, lost, is_loss=True)
@@ -142,7 +149,7 @@ def _release(backend: Backend, which: sa.ColumnElement[bool], is_loss: bool) -> 
             if losses is not None and losses >= MAX_LOSSES:
                 detail = f"The job lost its worker {losses} times. It may need more memory."
                 job_store.end(connection, job_id, "failed", Problem.of(500, detail))
-        job_store.tidy(backend, job_id)
+        garbage.tidy(backend, job_id)
     backend.waker.wake(len(found))
     return len(found)
 

@@ -53,10 +53,12 @@ def make_celery(settings: Settings) -> Celery:
     app.conf.update(
         broker_transport_options=(timeouts if settings.broker_url else options)
         | {"max_retries": 0},
+        broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
         task_default_queue="trajecta",
         task_ignore_result=True,
         task_publish_retry=False,
+        worker_disable_prefetch=bool(settings.broker_url),  # a busy worker leaves it to an idle one
         worker_enable_remote_control=False,
         worker_prefetch_multiplier=1,
         worker_pool_start_method="spawn",  # after a fork, OpenMP hangs or dies

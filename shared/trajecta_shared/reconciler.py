@@ -1,5 +1,6 @@
 """The loop that mends whatever a crash left behind. Any number of them may run at once."""
 
+import contextlib
 import logging
 import threading
 import time
@@ -7,15 +8,15 @@ from collections.abc import Callable
 
 import sqlalchemy as sa
 
-from trajecta_shared import dataset_store, job_store, leases, records
+from trajecta.errors import InputError
+from trajecta_shared import dataset_store, garbage, job_store, leases, webhooks
 from trajecta_shared.backend import Backend
 from trajecta_shared.database import Now
-from trajecta_shared.errors import Problem, log_failure
+from trajecta_shared.errors import Problem
 from trajecta_shared.tables import datasets, jobs, steps
 
 TICK_SECONDS = 0.5
 LONGEST_WAKE_PAUSE = 8.0
-SWEEP_SECONDS = 3600  # also the age at which a dataset's folder without a row is given up
 
 logger = logging.getLogger(__name__)
 
@@ -60,23 +61,28 @@ def fail_overdue(backend: Backend) -> None:
         with backend.db.write() as connection:
             if job_store.lock_active(connection, job_id):
                 job_store.end(connection, job_id, "failed", problem)
-        job_store.tidy(backend, job_id)
+        garbage.tidy(backend, job_id)
 
 
-def sweep(backend: Backend) -> None:
-    """Remove the files that no row refers to, such as those of a worker that was killed."""
-    dataset_ids = set(filter(records.is_id, backend.files.names("datasets")))
-    job_ids = set(filter(records.is_id, backend.files.names("jobs")))
-    with backend.db.read() as connection:
-        dataset_ids -= set(connection.scalars(sa.select(datasets.c.id)))
-        # A job that ended long ago was tidied by an earlier sweep.
-        settled = sa.select(jobs.c.id).where(jobs.c.finished_at < Now() - 7 * 86400)
-        job_ids -= set(connection.scalars(settled))
-    for dataset_id in dataset_ids:
-        if records.age_of(dataset_id) > SWEEP_SECONDS:
-            backend.files.remove(dataset_store.folder(dataset_id))
-    for job_id in job_ids:
-        job_store.tidy(backend, job_id)
+def expire(backend: Backend) -> None:
+    """Erase the jobs and datasets that are past the retention period, if there is one."""
+    if backend.settings.retention_days is None:
+        return
+    limit = Now() - 86400 * backend.settings.retention_days
+    for table, old, delete in (
+        (jobs, jobs.c.finished_at < limit, job_store.delete),
+        (
+            datasets,
+            (datasets.c.created_at < limit) & datasets.c.job_id.is_(None),
+            dataset_store.delete,
+        ),
+    ):
+        with backend.db.read() as connection:
+            found = connection.execute(sa.select(table.c.owner, table.c.id).where(old)).all()
+        for owner, record_id in found:
+            with contextlib.suppress(InputError):  # in use, or just erased
+                delete(backend, owner, record_id)
+                logger.info("Expired", extra={"fields": {f"{table.name[:-1]}_id": record_id}})
 
 
 def repeat(action: Callable[[], object], seconds: float, stop: threading.Event) -> None:
@@ -87,9 +93,9 @@ def repeat(action: Callable[[], object], seconds: float, stop: threading.Event) 
         while not stop.is_set():
             try:
                 action()
-            except Exception as error:
+            except Exception:
                 if time.monotonic() > quiet_until:
-                    log_failure(logger, "A background task failed and will be tried again", error)
+                    logger.exception("A background task failed and will be tried again")
                     quiet_until = time.monotonic() + 60
             stop.wait(seconds)
 
@@ -98,4 +104,8 @@ def repeat(action: Callable[[], object], seconds: float, stop: threading.Event) 
 
 def start(backend: Backend, stop: threading.Event) -> None:
     repeat(Reconciler(backend).tick, TICK_SECONDS, stop)
-    repeat(lambda: sweep(backend), SWEEP_SECONDS, stop)
+    repeat(lambda: webhooks.deliver_due(backend), TICK_SECONDS, stop)
+    repeat(lambda: garbage.sweep(backend), 15, stop)
+    # A hundredth of the period, from a second to an hour.
+    pause = min(max(864 * (backend.settings.retention_days or 100), 1), 3600)
+    repeat(lambda: expire(backend), pause, stop)

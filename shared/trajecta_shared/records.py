@@ -2,7 +2,6 @@
 
 import re
 import secrets
-import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,16 +13,11 @@ Row = sa.Row[Any]
 
 
 def new_id() -> str:
-    """Starts with the time, which tells the sweeper the age of a folder that has no row."""
-    return f"{int(time.time()):010x}{secrets.token_hex(11)}"
+    return secrets.token_hex(16)
 
 
 def is_id(text: str) -> bool:
     return re.fullmatch("[0-9a-f]{32}", text) is not None
-
-
-def age_of(record_id: str) -> float:
-    return time.time() - int(record_id[:10], 16)
 
 
 def find(connection: sa.Connection, table: sa.Table, owner: str, record_id: str) -> Row:

@@ -1,13 +1,15 @@
 """Settings, from environment variables that start with TRAJECTA_."""
 
 import os
+import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, ByteSize, Field
+from pydantic import BeforeValidator, ByteSize, Field, SecretStr, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from trajecta.control import available_cores, available_memory
+from trajecta.errors import InputError
 
 OWN_FILES = ("trajecta.", "broker.", "artifacts")
 
@@ -35,8 +37,23 @@ class Settings(BaseSettings):
     lease_seconds: float = Field(20, ge=1)
     deadline_seconds: float = Field(24 * 3600, gt=0)
     job_memory: ByteSize = Field(default_factory=lambda: ByteSize(available_memory()))
+    job_core_hours: float = Field(100, gt=0)
+    max_queue: int = Field(1000, ge=1)
+    retention_days: float | None = Field(None, gt=0)
+    log_level: Literal["INFO", "WARNING"] = "INFO"
+    webhook_hosts: Hosts = []
+    webhook_secret: SecretStr | None = None
     max_upload: ByteSize = ByteSize(2**30)
     max_json: ByteSize = ByteSize(2**27)
+
+    @model_validator(mode="after")
+    def _webhooks_can_be_signed(self) -> Self:
+        secret = self.webhook_secret.get_secret_value() if self.webhook_secret else ""
+        if self.webhook_hosts and not re.fullmatch(r"(whsec_)?[A-Za-z0-9+/]{32,}={0,2}", secret):
+            raise InputError(
+                "Webhooks need 24 random bytes or more, in base64.", field="webhook_secret"
+            )
+        return self
 
     @property
     def folder(self) -> Path:

@@ -131,3 +131,29 @@ workers = Table(
     Column("started_at", Double, nullable=False),
     Column("stopping", Boolean, nullable=False, default=False),
 )
+
+api_keys = Table(
+    "api_keys",
+    metadata,
+    Column("name", String, primary_key=True),
+    Column("hash", String, unique=True),  # null once revoked
+    Column("created_at", Double, nullable=False),
+)
+
+deliveries = Table(
+    "deliveries",
+    metadata,
+    _job_id(primary_key=True),
+    Column("url", String, nullable=False),
+    Column("attempts", Integer, nullable=False, default=0),
+    Column("due_at", Double, index=True),  # null until the job ends
+)
+
+garbage = Table(
+    "garbage",
+    metadata,
+    Column("number", _Serial, primary_key=True),
+    Column("record_id", String, nullable=False, index=True),
+    Column("due_at", Double, nullable=False),
+    sqlite_autoincrement=True,
+)

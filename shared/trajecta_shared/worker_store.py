@@ -24,8 +24,9 @@ def forget_all(backend: Backend) -> None:
         connection.execute(workers.delete())
 
 
-def count_alive(backend: Backend) -> int:
+def count_alive(backend: Backend, host: str = "") -> int:
     recent = workers.c.seen_at > Now() - backend.settings.lease_seconds
     with backend.db.read() as connection:
         query = sa.select(sa.func.count()).where(recent, ~workers.c.stopping)
+        query = query.where(workers.c.id.startswith(host, autoescape=True))
         return int(connection.execute(query).scalar_one())

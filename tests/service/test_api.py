@@ -11,16 +11,8 @@ import pandas as pd
 import pytest
 
 import trajecta
-from tests.examples import PBC_EXPECTED, SIMPLE, two_groups, walks
-from tests.harness import TRAJECTA, wait_until
-
-LONG = {"series": walks(300, 4000), "methods": [{"k": 2, "radius": None}]}  # minutes of DTW
-
-
-def problem(response, status):
-    assert response.status_code == status, response.text
-    assert response.headers["content-type"] == "application/problem+json"
-    return response.json()["detail"]
+from tests.examples import LONG, PBC_EXPECTED, SIMPLE, two_groups, walks
+from tests.harness import TRAJECTA, environment, problem, wait_until
 
 
 def test_a_job_gives_what_the_library_gives(api):
@@ -193,8 +185,9 @@ def test_the_command_line_gives_the_same_here_and_on_a_server(service, tmp_path)
     two_groups().to_csv(tmp_path / "visits.csv", index=False)
     (tmp_path / "spec.json").write_text(json.dumps(SIMPLE))
     command = [*TRAJECTA, "run", "visits.csv", "--spec", "spec.json", "--out"]
+    key = service.api.headers.get("Authorization", "").removeprefix("Bearer ")
     for arguments in (["here"], ["there", "--server", str(service.api.base_url)]):
-        subprocess.run(command + arguments, cwd=tmp_path, check=True)
+        subprocess.run(command + arguments, cwd=tmp_path, env=environment(api_key=key), check=True)
     here, there = ((tmp_path / name / "labels.csv").read_text() for name in ("here", "there"))
     assert here == there
     assert here.startswith("patient,cluster,excluded\np0,0,\np1,1,\n")

@@ -4,7 +4,9 @@ import functools
 import gc
 import logging
 import os
+import resource
 import socket
+import sys
 import threading
 import time
 import warnings
@@ -23,6 +25,7 @@ from trajecta_shared.tables import steps
 from trajecta_worker.runner import run_ready_steps
 
 ID_VARIABLE = "TRAJECTA_WORKER_ID"  # how the slots learn which worker they belong to
+THREAD_ROOM = 2**29  # for the stacks and buffers that threads reserve and barely touch
 
 app = make_celery(Settings())
 app.conf.worker_proc_alive_timeout = 600  # the very first start compiles the kernels
@@ -53,18 +56,19 @@ def run_worker(parent: int | None = None) -> None:
 
 @signals.setup_logging.connect  # type: ignore[untyped-decorator]
 def _set_up_logging(**_: Any) -> None:
-    logs.configure()
+    logs.configure(_backend().settings.log_level)
 
 
 @signals.worker_process_init.connect  # type: ignore[untyped-decorator]
 def _start_slot(**_: Any) -> None:
     _exit_with(os.getppid())
-    logs.configure()
+    logs.configure(_backend().settings.log_level)
     backend, worker = _backend(), os.environ[ID_VARIABLE]
     from trajecta.warmup import warm_up  # only slots need the numeric stack
 
     warm_up()
     gc.freeze()  # or each full collection would walk all that the libraries have loaded
+    _cap_memory(backend.settings.job_memory)
 
     def check_in() -> None:
         worker_store.mark_alive(backend, worker)
@@ -86,6 +90,14 @@ def _hand_work_back(**_: Any) -> None:
         logging.getLogger(__name__).info("Stopping; %d steps handed back.", count)
 
     threading.Thread(target=hand_back).start()  # this is a signal handler, which must not wait
+
+
+def _cap_memory(allowed: int) -> None:
+    """Past this, a step gets a clean MemoryError instead of taking the machine down."""
+    if sys.platform == "linux":  # RLIMIT_AS would also count files that are mapped
+        cap = psutil.Process().memory_info().data + allowed + THREAD_ROOM
+        _, hard = resource.getrlimit(resource.RLIMIT_DATA)
+        resource.setrlimit(resource.RLIMIT_DATA, (cap if hard < 0 else min(cap, hard), hard))
 
 
 def _exit_with(parent: int) -> None:

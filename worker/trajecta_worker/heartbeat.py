@@ -8,7 +8,7 @@ from typing import Self
 
 import sqlalchemy as sa
 
-from trajecta_shared import job_store, leases
+from trajecta_shared import garbage, leases
 from trajecta_shared.backend import Backend
 from trajecta_shared.leases import Claim
 
@@ -53,6 +53,6 @@ class Heartbeat:
         if not self._computed.wait(PATIENCE_SECONDS):
             logging.getLogger(__name__).warning("A step did not stop in time; restarting its slot.")
             try:
-                job_store.tidy(self._backend, self._held.job_id)
+                garbage.tidy(self._backend, self._held.job_id)
             finally:
                 os._exit(1)  # Celery starts another process

@@ -1,6 +1,5 @@
 """Running one claimed step and recording how it went."""
 
-import errno
 import functools
 import logging
 import sys
@@ -8,7 +7,6 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-import sqlalchemy as sa
 from threadpoolctl import ThreadpoolController
 
 from trajecta.analysis import Result, Split, Workspace
@@ -16,27 +14,32 @@ from trajecta.control import Control
 from trajecta.errors import InputError
 from trajecta.registry import parse_spec
 from trajecta.tables.dataset import Dataset
-from trajecta_shared import dataset_store, job_store, leases
+from trajecta_shared import dataset_store, garbage, job_store, leases, logs
 from trajecta_shared.backend import Backend
-from trajecta_shared.errors import Problem, log_failure
+from trajecta_shared.errors import OUTAGES, Problem, is_disk_full
 from trajecta_shared.leases import Claim
 from trajecta_worker.heartbeat import AbandonedError, Heartbeat
 
 logger = logging.getLogger(__name__)
+audit = logging.getLogger("trajecta_worker.audit")
 
 
 @dataclass
 class StoredWorkspace(Workspace[Any]):
     """Each attempt writes files of its own, which count only once the step is recorded."""
 
+    is_shared_out = True
+
     backend: Backend
     claim: Claim
     saved: list[dict[str, Any]] = field(default_factory=list)
 
     def dataset(self, reference: str) -> Dataset:
+        audit.info("Access", extra={"fields": {"dataset_id": reference, "key": self.claim.owner}})
         return dataset_store.load(self.backend, reference)
 
     def saved_model(self, job: str, model: str | None) -> Any:
+        audit.info("Access", extra={"fields": {"model_of": job, "key": self.claim.owner}})
         return job_store.result(self.backend, self.claim.owner, job).saved_model(model)
 
     def load(self, name: str) -> Any:
@@ -46,7 +49,7 @@ class StoredWorkspace(Workspace[Any]):
 
     def save(self, name: str, value: Any, *, keep: bool = False) -> None:
         held = self.claim
-        path = f"{job_store.folder(held.job_id)}/{name}.{held.step_id}.{held.attempt}"
+        path = f"{held.job_id}/{name}.{held.step_id}.{held.attempt}"
         self.backend.files.save(path, value)
         self.saved.append({"name": name, "path": path, "keep": keep})
 
@@ -54,10 +57,10 @@ class StoredWorkspace(Workspace[Any]):
 def run_ready_steps(backend: Backend, worker: str) -> None:
     try:
         while held := leases.claim(backend, worker):
-            _run(backend, held)
-    except Exception as error:
-        # Such as a database or a store that is down. The lease brings the step back.
-        log_failure(logger, "The worker could not go on", error)
+            with logs.about(job_id=held.job_id, step_id=held.step_id, attempt=held.attempt):
+                _run(backend, held)
+    except Exception:  # such as a database that is down; the lease brings the step back
+        logger.exception("The worker could not go on")
 
 
 def _run(backend: Backend, held: Claim) -> None:
@@ -72,12 +75,20 @@ def _run(backend: Backend, held: Claim) -> None:
             recorded = _record(backend, held, outcome, work.saved, time.monotonic() - started)
         except AbandonedError:
             outcome, recorded = None, False
+        except OUTAGES:
+            logger.exception("A store is not available; the step will be tried again")
+            heartbeat.computed()
+            time.sleep(settings.lease_seconds / 4)
+            leases.give_up(backend, held)
+            return  # its files may or may not be recorded, so they are left to the sweep
+    fields = {"stage": held.step.stage, "seconds": round(time.monotonic() - started, 3)}
+    logger.info("Step done" if recorded else "Step abandoned", extra={"fields": fields})
     if isinstance(outcome, Split):
         backend.waker.wake(max(len(outcome.parts) - 1, 0))
     if not recorded:
         backend.files.remove(*(each["path"] for each in work.saved))
     if not recorded or isinstance(outcome, Result | Problem):
-        job_store.tidy(backend, held.job_id)
+        garbage.tidy(backend, held.job_id)
 
 
 @functools.lru_cache(1)
@@ -86,7 +97,7 @@ def _thread_pools(_modules: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _attempt(work: StoredWorkspace, held: Claim) -> Split | Result | Problem | None:
+def _attempt(work: StoredWorkspace, held: Claim) -> leases.Outcome:
     try:
         with _thread_pools(len(sys.modules)).limit(limits=work.control.threads):
             return held.step.run(work)
@@ -94,21 +105,22 @@ def _attempt(work: StoredWorkspace, held: Claim) -> Split | Result | Problem | N
         return Problem.from_error(error)
     except MemoryError:
         return Problem.of(507, f"The job ran out of memory; it may use {work.memory / 1e9:.1f} GB.")
-    except (AbandonedError, sa.exc.OperationalError):
+    except (AbandonedError, *OUTAGES):
         raise
     except Exception as error:
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        if is_disk_full(error):
+            work.backend.files.remove(*(each["path"] for each in work.saved))  # room to record it
             return Problem.of(507, "The disk is full. Free some space and submit the job again.")
         if not leases.renew(work.backend, held, 0):  # its files were erased under it
             raise AbandonedError from None
-        log_failure(logger, f"Job {held.job_id} failed", error)
+        logger.exception("A step failed")
         return Problem.of(500, f"The job failed in Trajecta itself ({type(error).__name__}).")
 
 
 def _record(
     backend: Backend,
     held: Claim,
-    outcome: Split | Result | Problem | None,
+    outcome: leases.Outcome,
     saved: list[dict[str, Any]],
     seconds: float,
 ) -> bool:
@@ -119,7 +131,7 @@ def _record(
         try:
             # After a failed commit, "not ours any more" may mean that the commit went through.
             return leases.finish(backend, held, outcome, saved, seconds) or in_doubt
-        except sa.exc.OperationalError:
+        except OUTAGES:
             if time.monotonic() > give_up:
                 raise
             in_doubt = True

@@ -1,10 +1,16 @@
-"""Whether the service is alive, and whether it can run jobs."""
+"""Whether the service is alive, whether it can run jobs, and how busy it is."""
 
-from fastapi import APIRouter, HTTPException
+from typing import get_args
 
-from trajecta_api.dependencies import UsingBackend
+import sqlalchemy as sa
+from fastapi import APIRouter, HTTPException, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Gauge, generate_latest
+
+from trajecta_api.dependencies import Owner, UsingBackend
 from trajecta_api.schemas import Health
 from trajecta_shared import worker_store
+from trajecta_shared.tables import Status, jobs, steps
 
 router = APIRouter(tags=["health"])
 
@@ -20,3 +26,27 @@ def ready(backend: UsingBackend) -> Health:
     if not worker_store.count_alive(backend):
         raise HTTPException(503, "No worker is ready.")
     return Health()
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def metrics(backend: UsingBackend, _: Owner) -> Response:
+    """For Prometheus. Requests are this process's; jobs, steps and workers are the database's."""
+    registry = CollectorRegistry()
+    counted = (
+        ("jobs", jobs.c.status, get_args(Status)),
+        ("steps", steps.c.state, ("ready", "running")),
+    )
+    with backend.db.read() as connection:
+        for name, column, values in counted:
+            gauge = Gauge(f"trajecta_{name}", f"Stored {name}.", [column.name], registry=registry)
+            counts = dict(
+                connection.execute(sa.select(column, sa.func.count()).group_by(column)).all()
+            )
+            for value in values:
+                gauge.labels(value).set(counts.get(value, 0))
+    Gauge("trajecta_workers", "Ready workers.", registry=registry).set(
+        worker_store.count_alive(backend)
+    )
+    return Response(
+        generate_latest() + generate_latest(registry), media_type=CONTENT_TYPE_PLAIN_0_0_4
+    )

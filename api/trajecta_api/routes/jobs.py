@@ -7,14 +7,14 @@ import re
 import time
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Request, Response
+from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from trajecta.registry import ANALYSES, parse_spec
 from trajecta.schema import read_json
 from trajecta_api.dependencies import Cursor, Limit, Owner, UsingBackend
 from trajecta_api.schemas import Job, JobPage
-from trajecta_shared import job_store, records
+from trajecta_shared import job_store, records, webhooks
 from trajecta_shared.backend import Backend
 from trajecta_shared.tables import ACTIVE, Status, jobs
 
@@ -57,9 +57,14 @@ async def submit_job(
     owner: Owner,
     prefer: Prefer = None,
     idempotency_key: IdempotencyKey = None,
+    webhook: Annotated[
+        str | None, Query(max_length=2000, description="Told when the job ends.")
+    ] = None,
 ) -> Job:
     """Queue an analysis. What the spec and the data's summary show to be wrong is a 422."""
-    job = await run_in_threadpool(_submit, backend, owner, await request.body(), idempotency_key)
+    job = await run_in_threadpool(
+        _submit, backend, owner, await request.body(), idempotency_key, webhook
+    )
     response.headers["Location"] = f"/jobs/{job.id}"
     return Job.of(await _wait(request, backend, job, prefer))
 
@@ -98,11 +103,15 @@ def delete_job(job_id: str, backend: UsingBackend, owner: Owner) -> None:
     job_store.delete(backend, owner, job_id)
 
 
-def _submit(backend: Backend, owner: str, body: bytes, key: str | None) -> records.Row:
-    spec = parse_spec(given := read_json(body))
-    if not key:
-        return job_store.submit(backend, owner, spec, None, None)
-    return job_store.submit(backend, owner, spec, _hash(key), _hash(given))
+def _submit(
+    backend: Backend, owner: str, body: bytes, key: str | None, webhook: str | None
+) -> records.Row:
+    spec, request = parse_spec(given := read_json(body)), job_store.Request(webhook=webhook)
+    if webhook is not None:
+        webhooks.check(backend.settings, webhook)
+    if key:
+        request = request._replace(key=_hash(key), hash=_hash([given, webhook]))
+    return job_store.submit(backend, owner, spec, request)
 
 
 def _hash(value: object) -> str:

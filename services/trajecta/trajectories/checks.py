@@ -19,7 +19,9 @@ def check(spec: TrajectoriesSpec, inputs: Inputs) -> None:
     if not 0 < models <= MAX_MODELS:
         message = f"The spec gives {models:,} models; there must be 1 to {MAX_MODELS:,}."
         raise InputError(message, field="biomarker_sets")
-    check_matrix(spec.methods, patient.distinct or summary.rows, inputs.memory)
+    patients = patient.distinct or summary.rows
+    check_matrix(spec.methods, patients, inputs.memory)
+    _check_work(spec, patients, summary.rows / patients, inputs.core_seconds)
 
 
 def check_table(spec: Preparation, summary: Summary) -> Column:
@@ -134,6 +136,24 @@ def check_matrix(methods: list[Method], patients: int, memory: int) -> None:
     if (needed := 4 * patients**2 * copies) > memory:
         raise InputError(
             f"The distances between {patients:,} patients need {needed / 1e9:.1f} GB, and a job "
-            f"may use {memory / 1e9:.1f} GB. Use fewer patients or a machine with more memory.",
+            f"may use {memory / 1e9:.1f} GB. Use fewer patients, or raise TRAJECTA_JOB_MEMORY.",
             field="dataset",
+        )
+
+
+def _check_work(spec: TrajectoriesSpec, patients: int, rows_each: float, allowed: float) -> None:
+    """A rough figure, at 4 billion DTW cells a second and 5 ns a pair for each model."""
+    length = rows_each
+    if not isinstance(spec.timeline, str):
+        lists = spec.timeline.values() if isinstance(spec.timeline, dict) else [spec.timeline]
+        length = max(map(len, lists))
+    radii = {method.radius for method in spec.methods if method.representation == "dtw"}
+    widths = (length / 5 if r == "auto" else length if r is None else 2 * r + 1 for r in radii)
+    cells = length * sum(min(width, length) for width in widths) * sum(map(len, spec.sets()))
+    models = len(spec.sets()) * sum(len(method.ks) or 1 for method in spec.methods)
+    if (seconds := patients**2 / 2 * (cells / 4e9 + models * 5e-9)) > allowed:
+        raise InputError(
+            f"The job needs about {seconds / 3600:,.1f} core-hours, and may use {allowed / 3600:g}. "
+            "Use a smaller radius, a coarser timeline, or fewer patients or models.",
+            field="methods",
         )

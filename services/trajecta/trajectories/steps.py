@@ -13,7 +13,7 @@ from trajecta.clustering.contract import Fit, Space
 from trajecta.clustering.placing import usual_distances
 from trajecta.control import Control
 from trajecta.errors import InputError
-from trajecta.trajectories import selection
+from trajecta.trajectories import selection, tiles
 from trajecta.trajectories.cohort import Biomarker, Cohort, build_cohort, read_biomarker
 from trajecta.trajectories.evidence import steps as evidence
 from trajecta.trajectories.filling import complete
@@ -36,19 +36,27 @@ def prepare(work: Work) -> Split:
     names = dict.fromkeys(name for group in sets for name in group)
     biomarkers = {name: read_biomarker(visits, name) for name in names}
     filters = _keep_patients(work, visits, biomarkers)
-    summaries = []
+    summaries, planned = [], []
     for index, group in enumerate(sets):
         work.control.report(index / len(sets))
         cohort = build_cohort(
             visits, {name: biomarkers[name] for name in group}, filters, work.memory
         )
         work.save(f"cohort-{index}", cohort.to_plain(), keep=True)
+        if work.is_shared_out:
+            planned += [(index, *tile) for tile in tiles.plan(spec, cohort)]
         summaries.append(cohort.summary.model_dump())
     work.save("prepared", {"cohorts": summaries, "sha256": dataset.summary.sha256})
     share = 0.9 - evidence.SHARE * spec.evidence
-    parts = [
-        Step.of(search_set, "clustering", share / len(sets), index=i) for i in range(len(sets))
-    ]
+    if not planned:
+        return share_out_sets(work, share)
+    parts = [tiles.step(*tile, 0.9 * share / len(planned)) for tile in planned]
+    return Split(parts, Step.of(share_out_sets, "clustering", 0, rest=0.1 * share))
+
+
+def share_out_sets(work: Work, rest: float) -> Split:
+    count = len(work.spec.sets())
+    parts = [Step.of(search_set, "clustering", rest / count, index=at) for at in range(count)]
     return Split(parts, Step.of(select, "selecting", 0.05))
 
 
@@ -104,6 +112,8 @@ def _search(work: Work, index: int, cohort: Cohort) -> Iterator[Candidate]:
 
     def space_of(view: View, control: Control) -> Space:
         space, learned[view] = represent(view, series, cohort.times)
+        if work.is_shared_out and view.representation == "dtw":
+            space.condensed = tiles.gather(work, index, cohort, view.radius)
         space.distances(control)
         return space
 

@@ -1,0 +1,42 @@
+"""Opening the service's stores for a command, with mistakes as one line."""
+
+import sqlalchemy as sa
+from pydantic import ValidationError
+
+import trajecta_migrations
+from trajecta.errors import InputError
+from trajecta.schema import explain
+from trajecta_shared import logs
+from trajecta_shared.backend import Backend
+from trajecta_shared.settings import Settings
+
+
+def open_backend() -> Backend:
+    try:
+        settings = Settings()
+        logs.configure(settings.log_level)
+        backend = Backend.open(settings)
+        backend.db.engine.connect().close()
+    except ValidationError as error:
+        raise InputError(f"A TRAJECTA_ setting is wrong. {explain(error.errors())}") from None
+    except ImportError:
+        raise InputError("PostgreSQL, Redis and S3 need the `production` extra.") from None
+    except sa.exc.OperationalError as error:
+        raise InputError(f"The database cannot be reached: {error.orig}") from None
+    return backend
+
+
+def migrated_backend() -> Backend:
+    backend = open_backend()
+    with backend.db.write() as connection:
+        trajecta_migrations.upgrade(connection)
+    return backend
+
+
+def checked_backend() -> Backend:
+    """For roles that run beside others: they leave the schema to `trajecta migrate`."""
+    backend = open_backend()
+    with backend.db.read() as connection:
+        if not trajecta_migrations.is_current(connection):
+            raise InputError("The database's schema is not this version's. Run `trajecta migrate`.")
+    return backend

@@ -1,0 +1,102 @@
+"""Keys and limits, on a service that is set tightly."""
+
+import os
+import subprocess
+
+import numpy as np
+import pytest
+
+from tests.examples import LONG, SIMPLE, SMALL, two_groups
+from tests.harness import Api, Embedded, problem, wait_until
+
+
+@pytest.fixture(scope="module")
+def tight(tmp_path_factory):
+    settings = {"max_queue": 2, "deadline_seconds": 4, "retention_days": 6 / 86400}
+    with Embedded(
+        tmp_path_factory.mktemp("tight"), threads=1, job_memory="100MB", **settings
+    ) as service:
+        yield service
+
+
+def test_a_full_queue_answers_429_and_the_deadline_empties_it(tight):
+    jobs = [tight.api.submit(LONG), tight.api.submit(LONG)]
+    refused = tight.api.post("/jobs", json=SMALL)
+    assert ("2 of your jobs" in problem(refused, 429), refused.headers["Retry-After"]) == (
+        True,
+        "30",
+    )
+    for job in jobs:
+        assert "deadline of 4 seconds" in tight.api.wait(job)["error"]["detail"]
+    tight.api.run(SMALL)
+
+
+def test_the_memory_cap_fails_the_job_and_not_the_worker(tight):
+    # A hundred starts of a hundred medoids keep far more than the matrix that was estimated.
+    series = {str(i): [x] for i, x in enumerate(np.random.default_rng(0).random(4000))}
+    spec = {"series": series, "methods": [{"k": 100, "starts": 100}]}
+    processes = tight.family()
+    state = tight.api.wait(tight.api.submit(spec))
+    assert "ran out of memory" in state["error"]["detail"]
+    tight.api.run(SMALL)
+    assert tight.family() == processes
+
+
+def test_retention_erases_what_is_old(tight):
+    job = tight.api.run(SIMPLE | {"dataset": tight.api.upload(two_groups())})
+    assert tight.api.get(f"{job}/labels").is_success
+    wait_until(lambda: not any((tight.folder / "artifacts").iterdir()), pause=0.2)
+    assert (
+        tight.api.get("/jobs").json()["items"] == tight.api.get("/datasets").json()["items"] == []
+    )
+
+
+def test_one_key_cannot_reach_anothers_data_by_any_route(tight):
+    keys = [tight.command("keys", "create", name) for name in ("ward", "lab")]
+    ours, theirs = (Api(tight.port, headers={"Authorization": f"Bearer {key}"}) for key in keys)
+    spec = SIMPLE | {"dataset": (dataset := ours.upload(two_groups())), "keep_distances": True}
+    same_key = {"Idempotency-Key": "shared", "Prefer": "wait=60"}
+    job = ours.post("/jobs", json=spec, headers=same_key).json()["id"]
+    for pattern, methods in tight.api.get("/openapi.json").json()["paths"].items():
+        path = pattern.format(job_id=job, dataset_id=dataset, name="labels")
+        for method in methods if pattern not in ("/healthz", "/readyz") else ():
+            problem(tight.api.request(method, path), 401)
+            if "{" in pattern:
+                problem(theirs.request(method, path), 404)
+    assert theirs.get("/jobs").json()["items"] == theirs.get("/datasets").json()["items"] == []
+    own = SIMPLE | {"dataset": theirs.upload(two_groups())}
+    for borrowed in (
+        spec,
+        own | {"patient_table": {"dataset": dataset}},
+        {"analysis": "assign", "job": job, "dataset": own["dataset"]},
+    ):
+        assert "no such" in problem(theirs.post("/jobs", json=borrowed, headers=same_key), 422)
+    assert ours.get(f"/jobs/{job}/distances").is_success
+
+    for name in ("ward", "lab"):
+        tight.command("keys", "revoke", name)
+    for client in (ours, tight.api):
+        problem(client.get("/jobs"), 401)
+    assert not any(keys[0].encode() in path.read_bytes() for path in tight.folder.glob("*.db*"))
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="mounting a small disk needs root")
+def test_a_full_disk_fails_the_job_clearly_and_corrupts_nothing(tmp_path):
+    (disk := tmp_path / "disk").mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=12m", "tmpfs", disk]).returncode:
+        pytest.skip("no permission to mount")
+    try:
+        with Embedded(disk, threads=1) as service:
+            api, before = service.api, service.api.run(SMALL)
+            labels = api.get(f"{before}/labels").text
+            spec = SIMPLE | {"dataset": api.upload(two_groups(2500)), "keep_distances": True}
+            assert "disk is full" in api.wait(api.submit(spec))["error"]["detail"]
+            large = two_groups(100_000).to_csv(index=False).encode()
+            assert "disk is full" in problem(api.post("/datasets", files={"file": large}), 507)
+            assert (
+                api.get(f"{before}/labels").text
+                == api.get(f"{api.run(SMALL)}/labels").text
+                == labels
+            )
+    finally:
+        subprocess.run(["umount", "--lazy", disk], check=True)
