@@ -29,9 +29,7 @@ def two_workers(service):
     service.add_worker()
     two, second = timed(run)
     assert first == second
-    print(
-        f"500 series of 1,000 points: {one:.1f} s on one worker, {two:.1f} s on two, {one / two:.2f}x\n"
-    )
+    print(f"DTW: {one:.1f} s on one worker, {two:.1f} s on two, {one / two:.2f}x\n")
 
 
 def many_stored_jobs(name, service, database_url):

@@ -19,7 +19,7 @@ VERSION = 1
 def write(value: Any, file: IO[bytes]) -> None:
     if isinstance(value, np.ndarray):
         # Through `write` alone: numpy's own way to a real file hides why a write failed.
-        np.lib.format.write_array(SimpleNamespace(write=file.write), value, allow_pickle=False)  # type: ignore[arg-type]
+        np.lib.format.write_array(SimpleNamespace(write=file.write), value, allow_pickle=False)
         return
     members: dict[str, list[str | int]] = {}
     with zipfile.ZipFile(file, "w") as archive:

@@ -38,7 +38,7 @@ class _StoredInputs(Inputs):
     owner: str
     memory: int
     core_seconds: float
-    summaries: dict[str, Summary]
+    summaries: dict[str, Summary] = dataclasses.field(default_factory=dict)
 
     def summary(self, dataset: str) -> Summary:
         if dataset not in self.summaries:
@@ -72,7 +72,7 @@ def submit(backend: Backend, owner: str, spec: Spec, request: Request) -> Row:
         if connection.execute(active).scalar_one() >= settings.max_queue:
             raise QueueFullError(f"{settings.max_queue} of your jobs are still waiting or running.")
     job_id, inline_id = records.new_id(), records.new_id()
-    known = _StoredInputs(backend, owner, settings.job_memory, 3600 * settings.job_core_hours, {})
+    known = _StoredInputs(backend, owner, settings.job_memory, 3600 * settings.job_core_hours)
     if inline := spec.take_inline_data():
         spec.dataset, known.summaries[inline_id] = inline_id, inline.summary
     spec.check(known)

@@ -54,5 +54,6 @@ def owner_of(backend: Backend, key: str | None) -> str | None:
     """None if the request may not come in."""
     with backend.db.read() as connection:
         if key:
-            return connection.scalar(sa.select(api_keys.c.name).filter_by(hash=_hash(key)))
+            name = connection.scalar(sa.select(api_keys.c.name).filter_by(hash=_hash(key)))
+            return None if name is None else str(name)
         return None if connection.scalar(sa.select(api_keys.c.name).limit(1)) else OPEN_OWNER

@@ -1,4 +1,4 @@
-"""Logs as a JSON object per line. They hold ids of requests, jobs and datasets, never patient data."""
+"""Logs as a JSON object per line. They hold ids, and never patient data."""
 
 import contextlib
 import json

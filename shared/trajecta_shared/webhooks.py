@@ -1,4 +1,4 @@
-"""Telling a listed host that a job has ended, signed as the Standard Webhooks specification says."""
+"""Telling a listed host that a job has ended, signed by the Standard Webhooks scheme."""
 
 import contextlib
 import json

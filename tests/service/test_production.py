@@ -46,11 +46,11 @@ def test_the_migrations_give_the_schema_of_the_code(plant):
 def test_a_job_that_kills_its_workers_fails_after_three_attempts(plant):
     # One long step: too few patients to be worth cutting into tiles.
     poison = plant.api.submit({"series": walks(17, 8000), "methods": [{"radius": None}]})
-    holder = f"SELECT process FROM steps WHERE job_id = '{poison[-32:]}' AND is_part AND state = 'running'"
+    holder = f"SELECT process FROM steps WHERE job_id = '{poison[-32:]}' AND is_part"
     killed, others = set(), []
     while plant.api.get(poison).json()["status"] in ("queued", "running"):
         ours = {str(process.pid): process for process in plant.family()}
-        if (pid := plant.sql(holder + " ORDER BY id LIMIT 1")) in ours.keys() - killed:
+        if (pid := plant.sql(f"{holder} ORDER BY id LIMIT 1")) in ours.keys() - killed:
             ours[pid].kill()
             killed.add(pid)
             others.append(plant.api.submit(SMALL))

@@ -153,7 +153,7 @@ def _check_work(spec: TrajectoriesSpec, patients: int, rows_each: float, allowed
     models = len(spec.sets()) * sum(len(method.ks) or 1 for method in spec.methods)
     if (seconds := patients**2 / 2 * (cells / 4e9 + models * 5e-9)) > allowed:
         raise InputError(
-            f"The job needs about {seconds / 3600:,.1f} core-hours, and may use {allowed / 3600:g}. "
+            f"The job needs about {seconds / 3600:,.1f} core-hours; it may use {allowed / 3600:g}. "
             "Use a smaller radius, a coarser timeline, or fewer patients or models.",
             field="methods",
         )
