@@ -80,7 +80,7 @@ def main(count=100):
             ("Drift", 1, {"timeline": "as_observed"}),
         ):
             verdicts = pd.Series(each(verdict_as_observed, pattern, drift, spec))
-            print(f"{name}, as observed:", verdicts.value_counts().to_dict())
+            print(f"{name}, as observed, confounded: {(verdicts == 'confounded').mean():.0%}")
 
 
 if __name__ == "__main__":

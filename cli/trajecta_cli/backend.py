@@ -1,5 +1,8 @@
 """Opening the service's stores for a command, with mistakes as one line."""
 
+import contextlib
+import time
+
 import sqlalchemy as sa
 from pydantic import ValidationError
 
@@ -11,12 +14,12 @@ from trajecta_shared.backend import Backend
 from trajecta_shared.settings import Settings
 
 
-def open_backend() -> Backend:
+def open_backend(patience: float = 0) -> Backend:
     try:
         settings = Settings()
         logs.configure(settings.log_level)
         backend = Backend.open(settings)
-        backend.db.engine.connect().close()
+        _wait_for_database(backend, patience)
     except ValidationError as error:
         raise InputError(f"A TRAJECTA_ setting is wrong. {explain(error.errors())}") from None
     except ImportError:
@@ -26,6 +29,16 @@ def open_backend() -> Backend:
     return backend
 
 
+def _wait_for_database(backend: Backend, seconds: float) -> None:
+    """It may be starting at the same time as we are."""
+    give_up = time.monotonic() + seconds
+    while time.monotonic() < give_up:
+        with contextlib.suppress(sa.exc.OperationalError):
+            return backend.db.engine.connect().close()
+        time.sleep(0.5)
+    return backend.db.engine.connect().close()
+
+
 def migrated_backend() -> Backend:
     backend = open_backend()
     with backend.db.write() as connection:
@@ -33,9 +46,9 @@ def migrated_backend() -> Backend:
     return backend
 
 
-def checked_backend() -> Backend:
+def checked_backend(patience: float = 60) -> Backend:
     """For roles that run beside others: they leave the schema to `trajecta migrate`."""
-    backend = open_backend()
+    backend = open_backend(patience)
     with backend.db.read() as connection:
         if not trajecta_migrations.is_current(connection):
             raise InputError("The database's schema is not this version's. Run `trajecta migrate`.")

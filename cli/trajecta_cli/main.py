@@ -81,7 +81,7 @@ def worker(
     from trajecta_cli.backend import checked_backend
     from trajecta_shared import worker_store
 
-    backend = checked_backend()
+    backend = checked_backend(0 if check else 60)
     if check:
         sys.exit(
             0 if worker_store.count_alive(backend, socket.gethostname()) else "No worker here."

@@ -3,10 +3,9 @@
 import os
 import subprocess
 
-import numpy as np
 import pytest
 
-from tests.examples import LONG, SIMPLE, SMALL, two_groups
+from tests.examples import LONG, SIMPLE, SMALL, two_groups, walks
 from tests.harness import Api, Embedded, problem, wait_until
 
 
@@ -14,7 +13,7 @@ from tests.harness import Api, Embedded, problem, wait_until
 def tight(tmp_path_factory):
     settings = {"max_queue": 2, "deadline_seconds": 4, "retention_days": 6 / 86400}
     with Embedded(
-        tmp_path_factory.mktemp("tight"), threads=1, job_memory="100MB", **settings
+        tmp_path_factory.mktemp("tight"), threads=1, job_memory="10MB", **settings
     ) as service:
         yield service
 
@@ -32,9 +31,9 @@ def test_a_full_queue_answers_429_and_the_deadline_empties_it(tight):
 
 
 def test_the_memory_cap_fails_the_job_and_not_the_worker(tight):
-    # A hundred starts of a hundred medoids keep far more than the matrix that was estimated.
-    series = {str(i): [x] for i, x in enumerate(np.random.default_rng(0).random(4000))}
-    spec = {"series": series, "methods": [{"k": 100, "starts": 100}]}
+    # The estimate covers the matrix, but not the tables that barycentres of long series need.
+    methods = [{"algorithm": "kmeans", "k": 2, "radius": 1}]
+    spec = {"series": walks(4, 2000), "methods": methods, "evidence": False}
     processes = tight.family()
     state = tight.api.wait(tight.api.submit(spec))
     assert "ran out of memory" in state["error"]["detail"]

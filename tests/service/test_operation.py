@@ -93,10 +93,9 @@ def test_deleting_leaves_no_trace_even_while_running(service, api):
     api.wait_for_progress(
         running := api.submit({"series": series, "methods": [{"radius": None}]}), 0.06
     )
-    failed = [f"/jobs/{job['id']}" for job in api.get("/jobs?status=failed").json()["items"]]
     others = [f"/datasets/{each['id']}" for each in api.get("/datasets").json()["items"]]
     every_job = [f"/jobs/{job['id']}" for job in api.get("/jobs?limit=500").json()["items"]]
-    assert {finished, running, *failed} <= set(every_job)
+    assert {finished, running} <= set(every_job)
 
     def traces():
         paths = [

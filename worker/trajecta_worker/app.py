@@ -25,7 +25,7 @@ from trajecta_shared.tables import steps
 from trajecta_worker.runner import run_ready_steps
 
 ID_VARIABLE = "TRAJECTA_WORKER_ID"  # how the slots learn which worker they belong to
-THREAD_ROOM = 2**29  # for the stacks and buffers that threads reserve and barely touch
+THREAD_ROOM = 2**27  # for the stack and buffers that a thread reserves and barely touches
 
 app = make_celery(Settings())
 app.conf.worker_proc_alive_timeout = 600  # the very first start compiles the kernels
@@ -68,7 +68,7 @@ def _start_slot(**_: Any) -> None:
 
     warm_up()
     gc.freeze()  # or each full collection would walk all that the libraries have loaded
-    _cap_memory(backend.settings.job_memory)
+    _cap_memory(backend.settings.job_memory + THREAD_ROOM * backend.settings.threads)
 
     def check_in() -> None:
         worker_store.mark_alive(backend, worker)
@@ -95,7 +95,7 @@ def _hand_work_back(**_: Any) -> None:
 def _cap_memory(allowed: int) -> None:
     """Past this, a step gets a clean MemoryError instead of taking the machine down."""
     if sys.platform == "linux":  # RLIMIT_AS would also count files that are mapped
-        cap = psutil.Process().memory_info().data + allowed + THREAD_ROOM
+        cap = psutil.Process().memory_info().data + allowed
         _, hard = resource.getrlimit(resource.RLIMIT_DATA)
         resource.setrlimit(resource.RLIMIT_DATA, (cap if hard < 0 else min(cap, hard), hard))
 

@@ -194,6 +194,7 @@ def examine(work: Work) -> None:
     examined = {
         "silhouette": finite(mean_silhouettes(samples)[0]),
         "patients": len(sample),
+        "ragged": series.is_ragged,
         "jaccard": [finite(each) for each in stability.mean_jaccard(resamples, len(model.sizes))],
         "resamples": len(resamples),
         "follow_up": audit(cohort, labels, at_entry).model_dump(),
@@ -214,7 +215,7 @@ def conclude(work: Work, made: list[int]) -> Split | Result:
     if not verdict.is_settled(observed, draws):
         return _round(made, next(total for total in ROUNDS if total > len(draws)))
     outcome, sentence = verdict.judge(
-        len(model.sizes), observed, draws, examined["follow_up"]["kappa"]
+        len(model.sizes), observed, draws, examined["follow_up"]["kappa"], examined["ragged"]
     )
     null_jaccard = pd.Series(np.concatenate([batch["jaccards"] for batch in batches])).mean()
     result.evidence = Evidence(

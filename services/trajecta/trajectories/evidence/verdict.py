@@ -7,7 +7,8 @@ from trajecta.trajectories.evidence.result import Verdict
 LEVEL = 0.05
 MOST_DRAWS = 99
 CLEAR_AFTER = 39  # draws, if none of them was as good
-CONFOUNDING_KAPPA = 0.5
+# Where series differ in length, length enters the distance itself, so less is suspicious.
+CONFOUNDING_KAPPA, CONFOUNDING_KAPPA_RAGGED = 0.5, 0.3
 
 
 def as_good(observed: float | None, draws: Sequence[float | None]) -> int:
@@ -26,10 +27,10 @@ def is_settled(observed: float | None, draws: Sequence[float | None]) -> bool:
 
 
 def judge(
-    k: int, observed: float | None, draws: Sequence[float | None], kappa: float
+    k: int, observed: float | None, draws: Sequence[float | None], kappa: float, ragged: bool
 ) -> tuple[Verdict, str]:
     p, groups = p_value(observed, draws), f"These {k} groups"
-    if kappa >= CONFOUNDING_KAPPA:
+    if kappa >= (CONFOUNDING_KAPPA_RAGGED if ragged else CONFOUNDING_KAPPA):
         return "confounded", (
             f"{groups} can largely be told from how often and how long patients were seen, so "
             "they may reflect follow-up rather than the measurements."
