@@ -14,7 +14,7 @@ from trajecta_shared.records import new_id
 from trajecta_shared.tables import jobs
 
 DTW = {
-    "series": walks(500, 1000),
+    "series": walks(800, 1000),
     "methods": [{"radius": None}],
     "keep_distances": True,
     "evidence": False,
