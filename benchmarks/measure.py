@@ -51,3 +51,7 @@ def print_row(*cells, header=False):
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
     if header:
         print("|---" * len(cells) + "|")
+
+
+def ratio(theirs, ours):
+    return f"peer {theirs:.3g} s, Trajecta {ours:.3g} s, {theirs / ours:.1f}x"

@@ -9,25 +9,21 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from trajecta.errors import InputError
-from trajecta.simulate.adni import simulate_cohort
+from trajecta.errors import InputError, suggest
+from trajecta.simulate.examples import EXAMPLES
 from trajecta_cli.analyse import analyse
 
-SPEC = {
-    "columns": {"patient": "RID", "time": "M"},
-    "biomarkers": ["Hippocampus", "Entorhinal"],
-    "divide_by": {"Hippocampus": "ICV", "Entorhinal": "ICV"},
-}
 
-
-def run_demo(out: Path) -> None:
+def run_demo(analysis: str, out: Path) -> None:
+    if analysis not in EXAMPLES:
+        raise InputError(f"There is no such demo. {suggest(analysis, EXAMPLES)}")
+    example = EXAMPLES[analysis]
     out.mkdir(parents=True, exist_ok=True)
-    data = out / "simulated-cohort.csv"
-    simulate_cohort(600).to_csv(data, index=False)
-    print("A simulated cohort of 600 patients in two planted groups, through a real service.")
-    print("The very first run compiles the kernels, which takes about half a minute.\n", flush=True)
+    (data := out / example.file).write_bytes(example.simulate())
+    print(f"{example.title}, through a real service.")
+    print("The very first run compiles the kernels, which takes up to a minute.\n", flush=True)
     with temporary_service() as url:
-        analyse(SPEC, data, out, url)
+        analyse({"analysis": analysis, **example.spec}, data, out, url)
 
 
 @contextlib.contextmanager

@@ -24,12 +24,13 @@ Port = Annotated[int, typer.Option(min=0, max=65535)]
 
 @app.command()
 def demo(
+    analysis: Annotated[str, typer.Argument(help="Which analysis to show.")] = "trajectories",
     out: Annotated[Path, typer.Option(help="Where the results go.")] = Path("trajecta-demo"),
 ) -> None:
-    """Run a simulated cohort through a service of its own, and show the clusters."""
+    """Run a simulated study through a service of its own, and show what it finds."""
     from trajecta_cli.demo import run_demo
 
-    run_demo(out)
+    run_demo(analysis, out)
 
 
 @app.command()

@@ -11,18 +11,21 @@ SHOWN_MODELS = 8
 
 def print_summary(result: dict[str, Any]) -> None:
     console = Console(markup=False, highlight=False, emoji=False)  # names stay as users wrote them
-    cohort = result["cohort"]
+    _PRINTERS[result["analysis"]](console, result)
+    for warning in result["warnings"]:
+        console.print(f"Warning: {warning}")
+
+
+def _print_cohort(console: Console, cohort: dict[str, Any]) -> None:
     lost = ", ".join(f"{n} {why.replace('_', ' ')}" for why, n in cohort["excluded"].items())
     console.print(
         f"{cohort['included']} of {cohort['patients']} patients included"
         + (f" (excluded: {lost})." if lost else ".")
     )
-    {"trajectories": _print_models, "assign": _print_assigned}[result["analysis"]](console, result)
-    for warning in result["warnings"]:
-        console.print(f"Warning: {warning}")
 
 
 def _print_assigned(console: Console, result: dict[str, Any]) -> None:
+    _print_cohort(console, result["cohort"])
     sizes = ", ".join(map(str, result["sizes"]))
     console.print(f"Patients per cluster: {sizes}. Unlike every cluster: {result['unusual']}.")
     if (rand := (result["validation"] or {}).get("adjusted_rand_index")) is not None:
@@ -30,6 +33,7 @@ def _print_assigned(console: Console, result: dict[str, Any]) -> None:
 
 
 def _print_models(console: Console, result: dict[str, Any]) -> None:
+    _print_cohort(console, result["cohort"])
     score = result["spec"]["select_by"]
     table = Table("", "method", "k", "sizes", score.replace("_", " "), "", box=box.SIMPLE_HEAD)
     ranked = sorted((m for m in result["models"] if m["rank"]), key=lambda model: model["rank"])
@@ -49,3 +53,29 @@ def _print_models(console: Console, result: dict[str, Any]) -> None:
         console.print(f"Verdict: {evidence['verdict'].replace('_', ' ')}. {evidence['sentence']}")
     if (survival := result["survival"]) and (p := survival["log_rank_p_value"]) is not None:
         console.print(f"Survival after time {survival['landmark']:g}: log-rank p = {p:.2g}.")
+
+
+def _print_states(console: Console, result: dict[str, Any]) -> None:
+    console.print(
+        f"{result['people']} people, {len(result['regions'])} regions, {result['windows']} windows."
+    )
+    for states in result["states"]:
+        shares = ", ".join(f"{share:.0%}" for share in states["occupancy"])
+        console.print(
+            f"{states['id']}: {states['algorithm']} finds {states['k']} states ({shares})."
+        )
+    table = Table("states", "features", "classifier", "AUC", "95% interval", box=box.SIMPLE_HEAD)
+    for row in result["classification"]:
+        interval = "{:.2f} to {:.2f}".format(*row["auc_interval"])
+        table.add_row(
+            row["algorithm"], row["features"], row["classifier"], f"{row['auc']:.3f}", interval
+        )
+    if table.rows:
+        console.print(table)
+
+
+_PRINTERS = {
+    "trajectories": _print_models,
+    "assign": _print_assigned,
+    "connectivity_states": _print_states,
+}

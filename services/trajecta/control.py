@@ -1,13 +1,16 @@
 """Threads, memory, progress and cancellation for long computations."""
 
+import functools
 import os
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import psutil
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -26,6 +29,17 @@ def available_memory() -> int:
     if container.exists() and (limit := container.read_text().strip()).isdigit():
         total = min(total, int(limit))
     return total * 3 // 4
+
+
+@functools.lru_cache(1)
+def _thread_pools(_modules: int) -> ThreadpoolController:
+    """Finding the libraries takes 10 ms, and only an import can add one."""
+    return ThreadpoolController()
+
+
+def library_threads(count: int) -> Any:
+    """A context in which BLAS and OpenMP use this many threads."""
+    return _thread_pools(len(sys.modules)).limit(limits=count)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from trajecta.analysis import Result, Spec, Split, Step, Workspace
-from trajecta.control import Control, available_cores, available_memory
+from trajecta.control import Control, available_cores, available_memory, library_threads
 from trajecta.errors import InputError
 from trajecta.registry import parse_spec
 from trajecta.schema import read_json
@@ -83,7 +83,8 @@ def run(
             work.control = whole.between(done, done + step.share)
         work.control.report(0)
         done += step.share
-        return step.run(work)
+        with library_threads(control.threads):
+            return step.run(work)
 
     outcome = execute(spec.first_step)
     while isinstance(outcome, Split):

@@ -26,6 +26,16 @@ class Options(BaseModel):
                 raise InputError(message, field=str(name))
         return given
 
+    def fill_options(
+        self, declared: type[BaseModel], algorithm: str, takes: Mapping[str, Any]
+    ) -> None:
+        """Default the fields of `declared` that the algorithm takes, and refuse the others."""
+        for name in declared.model_fields:
+            if getattr(self, name) is None:
+                setattr(self, name, takes.get(name))
+            elif name not in (*takes, "algorithm"):
+                raise InputError(f"{algorithm} does not take {name}.", field=name)
+
 
 def finite(value: float) -> float | None:
     """JSON has no NaN, so a figure that does not exist is None."""

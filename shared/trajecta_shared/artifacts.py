@@ -30,7 +30,7 @@ class Artifacts:
 
     def load(self, path: str) -> Any:
         with self._reached(), self.open(path) as file:
-            return codec.read(file)
+            return codec.read(file, Path(f"{self._root}/{path}") if self._is_local else None)
 
     def open(self, path: str) -> IO[bytes]:
         target = f"{self._root}/{path}"

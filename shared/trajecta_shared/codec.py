@@ -6,6 +6,7 @@ the value, and the places in it of each array (a `.npy` member) and table (an Ar
 
 import json
 import zipfile
+from pathlib import Path
 from types import SimpleNamespace
 from typing import IO, Any
 
@@ -46,11 +47,12 @@ def write(value: Any, file: IO[bytes]) -> None:
         archive.writestr("value.json", json.dumps(rest))
 
 
-def read(file: IO[bytes]) -> Any:
+def read(file: IO[bytes], path: Path | None) -> Any:
+    """Given its `path`, an array is mapped, so that the slots of a worker share its memory."""
     is_array = file.read(6) == np.lib.format.MAGIC_PREFIX
     file.seek(0)
     if is_array:
-        return np.load(file, allow_pickle=False)
+        return np.asarray(np.load(path, mmap_mode="c") if path else np.load(file))
     with zipfile.ZipFile(file) as archive:
         stored = json.loads(archive.read("value.json"))
         for name, (*parents, last) in stored["members"].items():

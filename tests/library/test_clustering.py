@@ -9,14 +9,16 @@ from dtaidistance import dtw_barycenter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.cluster import hierarchy
-from scipy.spatial.distance import pdist, squareform
+from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn import cluster, metrics, mixture
 from sklearn.datasets import make_blobs
 
+from benchmarks.states import scikit_mixture
 from trajecta.clustering import lloyd
 from trajecta.clustering.chain import build_tree
 from trajecta.clustering.contract import Space
 from trajecta.clustering.fitting import fit
+from trajecta.clustering.mixture import fit_mixture, responsibilities
 from trajecta.clustering.options import ALGORITHMS, Admissibility, Clusterer
 from trajecta.control import Control
 from trajecta.distance.barycentre import improve_barycentre
@@ -143,7 +145,32 @@ def test_kmeans_starts_are_as_good_as_scikit_learns():
     assert ours <= 1.01 * cluster.KMeans(12, n_init=10, random_state=0).fit(points).inertia_
 
 
-def test_mixtures_are_scikit_learns_at_any_scale():
+@given(seeds, st.booleans())
+@settings(max_examples=12)
+def test_mixtures_from_the_same_start_are_scikit_learns(seed, bayesian):
+    points, _ = make_blobs(200, 3, cluster_std=[1, 2, 3], random_state=seed)
+    start = cluster.KMeans(3, n_init=1, random_state=0).fit_predict(points)
+    ours = fit_mixture(points, np.eye(3)[:, start], bayesian, Control(1))
+    theirs = scikit_mixture(points, 3, bayesian).fit(points)
+    np.testing.assert_allclose(
+        responsibilities(ours, points)[0].T, theirs.predict_proba(points), atol=1e-6
+    )
+
+
+@pytest.mark.parametrize("metric", ["cityblock", "correlation"])
+def test_kmeans_with_other_distances_reaches_a_fixed_point(metric):
+    points = make_blobs(300, 8, centers=4, cluster_std=5, random_state=1)[0].astype(np.float32)
+    rows, features = (
+        np.arange(0, 300, 2),
+        lloyd.unit_rows(points) if metric == "correlation" else points,
+    )
+    centres, labels, _ = lloyd.best_of(features, 4, 2, 0, Control(1), rows, metric)
+    np.testing.assert_array_equal(labels, cdist(points[rows], centres, metric).argmin(axis=1))
+    middle = (np.median if metric == "cityblock" else np.mean)(features[rows][labels == 0], axis=0)
+    assert cdist([middle], centres[:1], metric) < 1e-5
+
+
+def test_mixtures_find_the_same_at_any_scale():
     points, _ = make_blobs(200, cluster_std=[0.5, 2, 3], random_state=4)
     theirs = mixture.GaussianMixture(3, n_init=3, random_state=0).fit_predict(points)
     for scale in (1, 1e-5):

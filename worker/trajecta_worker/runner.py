@@ -1,16 +1,12 @@
 """Running one claimed step and recording how it went."""
 
-import functools
 import logging
-import sys
 import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from threadpoolctl import ThreadpoolController
-
 from trajecta.analysis import Result, Split, Workspace
-from trajecta.control import Control
+from trajecta.control import Control, library_threads
 from trajecta.errors import InputError
 from trajecta.registry import parse_spec
 from trajecta.tables.dataset import Dataset
@@ -91,15 +87,9 @@ def _run(backend: Backend, held: Claim) -> None:
         garbage.tidy(backend, held.job_id)
 
 
-@functools.lru_cache(1)
-def _thread_pools(_modules: int) -> ThreadpoolController:
-    """Finding the libraries takes 10 ms, and only an import can add one."""
-    return ThreadpoolController()
-
-
 def _attempt(work: StoredWorkspace, held: Claim) -> leases.Outcome:
     try:
-        with _thread_pools(len(sys.modules)).limit(limits=work.control.threads):
+        with library_threads(work.control.threads):
             return held.step.run(work)
     except InputError as error:
         return Problem.from_error(error)

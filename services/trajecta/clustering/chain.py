@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trajecta.arrays import Floats, Ints
+from trajecta.arrays import Floats, Ints, Singles
 from trajecta.clustering.forest import tree_from_merges
 from trajecta.compiled import inlined, kernel
 from trajecta.control import Control
@@ -23,7 +23,7 @@ SINGLE, COMPLETE, AVERAGE, WARD, MEDIAN = range(len(LINKAGES))
 class _State(NamedTuple):
     """A cluster is known by its last member."""
 
-    between: Floats
+    between: Any
     rows: Ints  # the distance of clusters a < b is between[rows[a] + b]
     alive: Ints  # the clusters that are left, in order, at the front
     sizes: Ints
@@ -33,10 +33,12 @@ class _State(NamedTuple):
     merges: Floats
 
 
-def build_tree(condensed: Floats, n: int, linkage: str, control: Control) -> Floats:
+def build_tree(
+    condensed: Floats | Singles, n: int, linkage: str, control: Control, overwrite: bool = False
+) -> Floats:
     items = np.arange(n)
     state = _State(
-        between=condensed.copy(),
+        between=condensed if overwrite else condensed.copy(),
         rows=row_start(n, items) - items - 1,
         alive=items.copy(),
         sizes=np.ones(n, np.int64),
@@ -54,7 +56,7 @@ def build_tree(condensed: Floats, n: int, linkage: str, control: Control) -> Flo
 
 
 @inlined
-def _median(condensed: Floats, state: Any, a: int, b: int) -> Any:
+def _median(condensed: Any, state: Any, a: int, b: int) -> Any:
     across, at = np.empty(state.sizes[a] * state.sizes[b]), 0
     while a >= 0:
         other = b
@@ -99,9 +101,7 @@ def _joined(
 
 
 @kernel
-def _merge(
-    condensed: Floats, state: _State, linkage: int, depth: int, start: int, stop: int
-) -> int:
+def _merge(condensed: Any, state: _State, linkage: int, depth: int, start: int, stop: int) -> int:
     n, chain, between, rows, sizes = (
         len(state.rows),
         state.chain,

@@ -5,6 +5,8 @@ and for a spanning tree under the distance max(d, both core distances). Any two 
 within the radius are linked through those edges alone, so a setting costs O(n) and not O(n²).
 """
 
+from typing import Any
+
 import numpy as np
 
 from trajecta.arrays import Floats, Ints
@@ -49,6 +51,13 @@ def fit(space: Space, options: Clusterer, request: Request) -> list[Fit]:
     samples = silhouette_samples(condensed, labelings, control.between(0.6, 1))
     # Here noise scores 0, or the search would always shed as many patients as it may.
     return [candidates[np.nansum(samples, axis=1).argmax()]]
+
+
+def labels_at(condensed: Any, n: int, eps: float, min_samples: int) -> Ints:
+    """One setting, on a matrix of either precision."""
+    neighbours, reach = nearest_items(condensed, n, min_samples)
+    core = reach[:, -1].copy()
+    return _label(neighbours, reach, *_spanning_tree(condensed, core), core, eps)
 
 
 @kernel

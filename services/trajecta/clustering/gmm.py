@@ -1,33 +1,37 @@
-"""Gaussian mixtures with full covariances (scikit-learn). Items go to their likeliest part."""
-
-from dataclasses import replace
+"""Gaussian mixtures, each started from k-means. Items go to their likeliest component."""
 
 import numpy as np
-from sklearn.mixture import GaussianMixture
-from threadpoolctl import threadpool_limits
 
+from trajecta.clustering import lloyd
 from trajecta.clustering.contract import Fit, Request, Space
+from trajecta.clustering.mixture import Mixture, fit_mixture, responsibilities
 from trajecta.clustering.options import Clusterer
+from trajecta.control import library_threads
+from trajecta.errors import InputError
 
 MAX_FEATURES = 2000
 
 
 def fit(space: Space, options: Clusterer, request: Request) -> list[Fit]:
-    features = space.items.values
+    features, control = space.items.values, request.control.silent()
+    n, d = features.shape
 
-    def mixture(k: int) -> Fit:
-        if features.shape[1] > MAX_FEATURES:
+    def from_start(k: int, start: int) -> Mixture:
+        labels = lloyd.best_of(features, k, 1, request.seed + start, control).labels
+        return fit_mixture(features, np.eye(k)[:, labels], False, control)
+
+    def best(k: int) -> Fit:
+        if d > MAX_FEATURES:
             return Fit(k=k, reason=f"A mixture takes up to {MAX_FEATURES:,} features.")
-        # The ridge follows the data's scale: the default would swamp unscaled ratios.
-        ridge = 1e-6 * features.var(axis=0).mean()
-        model = GaussianMixture(
-            k, n_init=options.starts, reg_covar=ridge, random_state=request.seed
-        )
         try:
-            labels = model.fit_predict(features)
-        except ValueError:
-            return Fit(k=k, reason="A component of the mixture collapsed.")
-        return Fit(labels.astype(np.int64), parameters={"bic": float(model.bic(features))}, k=k)
+            found = max(
+                (from_start(k, at) for at in range(options.starts or 1)), key=lambda m: m.score
+            )
+        except InputError as error:
+            return Fit(k=k, reason=str(error))
+        shares, likelihood = responsibilities(found, features)
+        bic = (k * (1 + d + d * (d + 1) / 2) - 1) * np.log(n) - 2 * n * likelihood
+        return Fit(shares.argmax(axis=0), parameters={"bic": float(bic)}, k=k)
 
-    with threadpool_limits(1):  # the libraries' sums depend on how many threads share them
-        return replace(request.control, threads=1).map(mixture, request.ks)
+    with library_threads(1):
+        return request.control.map(best, request.ks)

@@ -1,16 +1,19 @@
 """K-means on feature vectors: k-means++ starts, then Lloyd's rounds until no item moves.
 
 Bounds on each item's distances (Hamerly 2010) skip most of them, and a centre is updated only by
-the items that moved. From the same start the answer is scikit-learn's, whose cost per call is what
-a sweep of hundreds of small fits cannot afford.
+the items that moved. From the same start the answer is scikit-learn's. `rows` picks the items, so
+that a fold of a large matrix is never copied.
+
+`metric` is "euclidean"; "cityblock", whose centres are medians; or "correlation", for features
+that went through `unit_rows` and centres that are scaled alike.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from trajecta.arrays import Floats, Ints
-from trajecta.compiled import kernel, reordered
+from trajecta.arrays import Floats, Ints, Singles
+from trajecta.compiled import inlined, kernel, reordered
 from trajecta.control import Control
 
 MAX_ROUNDS = 300
@@ -23,7 +26,8 @@ class Partition(NamedTuple):
 
 
 class _State(NamedTuple):
-    centres: Floats
+    rows: Ints
+    centres: Any  # in the features' precision
     sums: Floats
     sizes: Ints
     labels: Ints
@@ -31,73 +35,150 @@ class _State(NamedTuple):
     lower: Floats  # no more than the distance to any other
 
 
-def best_of(features: Floats, k: int, starts: int, seed: int, control: Control) -> Partition:
+def unit_rows(features: Singles) -> Singles:
+    centred = features - features.mean(axis=1, keepdims=True)
+    centred /= np.maximum(np.sqrt(np.einsum("ij,ij->i", centred, centred)), 1e-20)[:, None]
+    return np.asarray(centred)
+
+
+def best_of(
+    features: np.ndarray,
+    k: int,
+    starts: int,
+    seed: int,
+    control: Control,
+    rows: Ints | None = None,
+    metric: str = "euclidean",
+) -> Partition:
+    rows = np.arange(len(features)) if rows is None else rows
     draws = np.random.default_rng([seed, k]).random((starts, k, 2 + int(np.log(k))))
-    found = (refine(features, features[_spread_out(features, each)], control) for each in draws)
+    firsts = (features[_spread_out(features, rows, each, metric == "cityblock")] for each in draws)
+    found = (
+        refine(features, first, control.piece(at, starts), rows, metric)
+        for at, first in enumerate(firsts)
+    )
     return min(found, key=lambda partition: partition.cost)
 
 
-def refine(features: Floats, centres: Floats, control: Control) -> Partition:
+def refine(
+    features: np.ndarray,
+    centres: np.ndarray,
+    control: Control,
+    rows: Ints | None = None,
+    metric: str = "euclidean",
+) -> Partition:
     """A cluster that loses all its members keeps its centre."""
-    n, k = len(features), len(centres)
-    bounds = np.full(n, np.inf), np.zeros(n)
-    state = _State(
-        centres.copy(), np.zeros(centres.shape), np.zeros(k, np.int64), np.full(n, -1), *bounds
-    )
-    at_once = 1 + 200_000_000 // (features.size * k)
-    for _ in range(0, MAX_ROUNDS, at_once):
+    rows = np.arange(len(features)) if rows is None else rows
+    state, city = _new_state(features, rows, centres), metric == "cityblock"
+    at_once = min(1 + 200_000_000 // (len(rows) * centres.size), MAX_ROUNDS)
+    for _ in range(0, MAX_ROUNDS, at_once if metric == "euclidean" else 1):
         control.report(0)
-        if _rounds(features, state, min(at_once, MAX_ROUNDS)):
+        if metric == "euclidean":
+            if _rounds(features, state, at_once):
+                break
+        elif _reassign(features, state, city):
+            moved = (
+                _medians(features, state) if city else unit_rows(state.sums.astype(features.dtype))
+            )
+            _move_centres(state, np.where(state.sizes[:, None] > 0, moved, state.centres), city)
+        else:
             break
-    return Partition(state.centres, state.labels, _settle(features, state))
+    return Partition(state.centres, state.labels, _settle(features, state, city))
+
+
+def nearest(features: np.ndarray, rows: Ints, centres: np.ndarray, metric: str) -> Ints:
+    _reassign(features, state := _new_state(features, rows, centres), metric == "cityblock")
+    return state.labels
+
+
+def centres_of(features: np.ndarray, rows: Ints, labels: Ints, metric: str) -> Floats:
+    sums = np.zeros((labels.max() + 1, features.shape[1]))
+    for row, label in zip(rows, labels, strict=True):
+        sums[label] += features[row]
+    means = sums / np.bincount(labels)[:, None]
+    return np.asarray(unit_rows(means) if metric == "correlation" else means, np.float64)
+
+
+def _new_state(features: np.ndarray, rows: Ints, centres: np.ndarray) -> _State:
+    n, sizes = len(rows), np.zeros(len(centres), np.int64)
+    bounds = np.full(n, np.inf), np.zeros(n)
+    return _State(
+        rows,
+        centres.astype(features.dtype),
+        np.zeros(centres.shape),
+        sizes,
+        np.full(n, -1),
+        *bounds,
+    )
+
+
+def _medians(features: np.ndarray, state: _State) -> np.ndarray:
+    medians = state.centres.copy()
+    for cluster in np.flatnonzero(state.sizes):
+        rows = state.rows[state.labels == cluster]
+        for start in range(0, features.shape[1], 64):  # numpy sorts rows far faster than columns
+            ordered = np.sort(np.ascontiguousarray(features[rows, start : start + 64].T))
+            medians[cluster, start : start + 64] = ordered[
+                :, [(len(rows) - 1) // 2, len(rows) // 2]
+            ].mean(axis=1)
+    return np.asarray(medians)
 
 
 @reordered
-def _squared(a: Floats, i: int, b: Floats, j: int) -> Any:
+def _cost(a: Any, i: int, b: Any, j: int, city: bool) -> Any:
+    """The city-block distance, or the squared Euclidean one."""
     total = a.dtype.type(0)
     for column in range(a.shape[1]):
         gap = a[i, column] - b[j, column]
-        total += gap * gap
+        total += abs(gap) if city else gap * gap
     return total
 
 
+@inlined
+def _as_distance(cost: float, city: bool) -> Any:
+    return cost if city else np.sqrt(cost)
+
+
 @kernel
-def _spread_out(features: Floats, draws: Floats) -> Ints:
+def _spread_out(features: Any, rows: Ints, draws: Floats, city: bool) -> Ints:
     """Greedy k-means++: of a few items drawn far from the centres so far, take the best."""
-    n, (k, trials) = len(features), draws.shape
-    chosen, nearest, trial = np.empty(k, np.int64), np.full(n, 1e250), np.empty((trials, n))
+    n, (k, trials) = len(rows), draws.shape
+    chosen, closest = np.empty(k, np.int64), np.full(n, 1e250)
+    drawn, trial = np.empty(trials, np.int64), np.empty((trials, n))
     for centre in range(k):
-        weights, best, lowest = np.cumsum(nearest), 0, np.inf
-        for attempt in range(trials if centre else 1):
-            item = min(
-                np.searchsorted(weights, draws[centre, attempt] * weights[-1], "right"), n - 1
-            )
-            total = 0.0
-            for other in range(n):
-                trial[attempt, other] = min(
-                    nearest[other], _squared(features, other, features, item)
+        weights, tried = np.cumsum(closest), trials if centre else 1
+        for attempt in range(tried):
+            drawn[attempt] = rows[
+                min(np.searchsorted(weights, draws[centre, attempt] * weights[-1], "right"), n - 1)
+            ]
+        for item in range(n):
+            for attempt in range(tried):
+                trial[attempt, item] = min(
+                    closest[item], _cost(features, rows[item], features, drawn[attempt], city)
                 )
-                total += trial[attempt, other]
-            if total < lowest:
-                chosen[centre], best, lowest = item, attempt, total
-        for other in range(n):
-            nearest[other] = trial[best, other]
+        best = 0
+        for attempt in range(1, tried):
+            best = attempt if trial[attempt].sum() < trial[best].sum() else best
+        chosen[centre] = drawn[best]
+        for item in range(n):
+            closest[item] = trial[best, item]
     return chosen
 
 
 @kernel
-def _reassign(features: Floats, state: _State) -> int:
-    centres, sums, sizes, labels, upper, lower = state
+def _reassign(features: Any, state: _State, city: bool) -> int:
+    """Returns how many items moved."""
+    rows, centres, sums, sizes, labels, upper, lower = state
     moved = 0
-    for item in range(len(features)):
+    for item, row in enumerate(rows):
         if upper[item] < lower[item]:
             continue
         best, first, second = 0, np.inf, np.inf
         for cluster in range(len(centres)):
-            gap = _squared(features, item, centres, cluster)
+            gap = _cost(features, row, centres, cluster, city)
             best = cluster if gap < first else best
             first, second = min(first, gap), min(second, max(first, gap))
-        upper[item], lower[item] = np.sqrt(first), np.sqrt(second)
+        upper[item], lower[item] = _as_distance(first, city), _as_distance(second, city)
         was = labels[item]
         if best != was:
             moved, labels[item] = moved + 1, best
@@ -105,35 +186,42 @@ def _reassign(features: Floats, state: _State) -> int:
                 if cluster >= 0:
                     sizes[cluster] += sign
                     for column in range(features.shape[1]):
-                        sums[cluster, column] += sign * features[item, column]
+                        sums[cluster, column] += sign * features[row, column]
     return moved
 
 
 @kernel
-def _rounds(features: Floats, state: _State, rounds: int) -> bool:
-    """True once no item moves."""
-    centres, sums, sizes, labels, upper, lower = state
-    shifts = np.zeros(len(centres))
+def _move_centres(state: _State, moved: Any, city: bool) -> None:
+    shifts = np.empty(len(moved))
+    for cluster in range(len(moved)):
+        shifts[cluster] = _as_distance(_cost(moved, cluster, state.centres, cluster, city), city)
+        for column in range(moved.shape[1]):
+            state.centres[cluster, column] = moved[cluster, column]
+    largest = shifts.max()
+    for item, label in enumerate(state.labels):
+        state.upper[item] += shifts[label]
+        state.lower[item] -= largest
+
+
+@kernel
+def _rounds(features: Any, state: _State, rounds: int) -> bool:
+    """Euclidean rounds without a return to Python. True once no item moves."""
+    means, city = state.centres.copy(), np.bool_(False)  # a literal would compile anew
     for _ in range(rounds):
-        if _reassign(features, state) == 0:
+        if _reassign(features, state, city) == 0:
             return True
-        before = centres.copy()
-        for cluster in range(len(centres)):
-            for column in range(centres.shape[1] if sizes[cluster] else 0):
-                centres[cluster, column] = sums[cluster, column] / sizes[cluster]
-            shifts[cluster] = np.sqrt(_squared(before, cluster, centres, cluster))
-        largest = shifts.max()
-        for item in range(len(features)):
-            upper[item] += shifts[labels[item]]
-            lower[item] -= largest
+        for cluster in range(len(means)):
+            for column in range(means.shape[1] if state.sizes[cluster] else 0):
+                means[cluster, column] = state.sums[cluster, column] / state.sizes[cluster]
+        _move_centres(state, means, city)
     return False
 
 
 @kernel
-def _settle(features: Floats, state: _State) -> float:
+def _settle(features: Any, state: _State, city: bool) -> float:
     """Give each item its nearest centre, also if the rounds ran out, and return the cost."""
-    _reassign(features, state)
+    _reassign(features, state, city)
     cost = 0.0
-    for item in range(len(features)):
-        cost += _squared(features, item, state.centres, state.labels[item])
+    for item, row in enumerate(state.rows):
+        cost += _cost(features, row, state.centres, state.labels[item], city)
     return cost

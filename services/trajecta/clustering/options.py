@@ -61,14 +61,9 @@ class Clusterer(Options):
 
     @model_validator(mode="after")
     def _fill_defaults(self) -> Self:
-        takes = ALGORITHMS[self.algorithm].options
         if self.threshold is not None and self.k is not None:
             raise InputError("Give either k or threshold.", field="threshold")
-        for name in Clusterer.model_fields:
-            if getattr(self, name) is None:
-                setattr(self, name, takes.get(name))
-            elif name not in (*takes, "algorithm"):
-                raise InputError(f"{self.algorithm} does not take {name}.", field=name)
+        self.fill_options(Clusterer, self.algorithm, ALGORITHMS[self.algorithm].options)
         if self.threshold is not None:
             self.k = None
         if self.linkage in NEED_EUCLIDEAN and self.metric == "manhattan":

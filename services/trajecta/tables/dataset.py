@@ -22,13 +22,14 @@ class Dataset:
     summary: Summary
     table: pa.Table
     rows: Ints  # each row's number in the user's file
+    matrices: Sequence[Floats] = ()  # of scans: each row's time courses
 
     def to_plain(self) -> dict[str, Any]:
-        return {"summary": self.summary.model_dump(), "table": self.table, "rows": self.rows}
+        return vars(self) | {"summary": self.summary.model_dump()}
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "Dataset":
-        return cls(Summary.model_validate(plain["summary"]), plain["table"], plain["rows"])
+        return cls(**plain | {"summary": Summary.model_validate(plain["summary"])})
 
     def cells(self, column: Column, at: Ints | None = None, missing: Codes = ()) -> pa.Array:
         cells = self.table[column.name].combine_chunks()

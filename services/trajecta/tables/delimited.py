@@ -21,15 +21,21 @@ SEPARATORS = "\t;|,"  # a comma comes last, since it can also be a decimal mark
 SAMPLE_ROWS, SAMPLE_CHARACTERS = 200, 4_000_000
 
 
-def read_delimited(data: bytes) -> Grid:
+def decode(data: bytes) -> tuple[str, str]:
+    """The text and its encoding."""
     valid = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=10)
     decoded = min(valid, key=lambda each: ENCODINGS.index(each.encoding), default=None)
     if decoded is None or "\0" in (text := str(decoded)):
         raise InputError("The file is neither text nor a table in a known format.")
+    return text, decoded.encoding
+
+
+def read_delimited(data: bytes) -> Grid:
+    text, encoding = decode(data)
     head = text[:SAMPLE_CHARACTERS]
     samples = {separator: _sample(head, separator) for separator in SEPARATORS}
     separator = max(samples, key=lambda candidate: _regularity(samples[candidate]))
-    read = Reading(format="text", encoding=decoded.encoding, separator=separator)
+    read = Reading(format="text", encoding=encoding, separator=separator)
     if not (sample := samples[separator]):
         raise InputError("The file cannot be split into cells. Is a quotation mark unclosed?")
     above = find_header(sample)

@@ -1,10 +1,7 @@
 """From a file or a DataFrame to a dataset."""
 
-import gzip
 import hashlib
-import io
 import re
-import zlib
 from collections import Counter
 from pathlib import Path
 from typing import Literal
@@ -15,8 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from trajecta.errors import InputError
+from trajecta.scans.archive import Archive, is_zip_of_files
+from trajecta.scans.dataset import read_scans
 from trajecta.tables import limits
 from trajecta.tables.cells import ABSENT, Grid, is_text, mask, without
+from trajecta.tables.compression import gunzip
 from trajecta.tables.dataset import Dataset
 from trajecta.tables.formats import read_grid
 from trajecta.tables.summary import Reading, Summary
@@ -40,12 +40,17 @@ def read_bytes(data: bytes, sheet: str | None = None) -> Dataset:
     Of a workbook, the largest sheet is read unless `sheet` names one.
     """
     digest = hashlib.sha256(data).hexdigest()
-    if packed := data.startswith(b"\x1f\x8b"):
-        data = gunzip(data)
+    if not is_zip_of_files(data):
+        return _read_table(data, digest, sheet)
+    return read_scans(Archive(data), lambda table: _read_table(table, digest))
+
+
+def _read_table(packed: bytes, digest: str, sheet: str | None = None) -> Dataset:
+    data = gunzip(packed)
     if not data or data.isspace():
         raise InputError("The file is empty.")
     grid = read_grid(data, sheet)
-    grid.read.compression = "gzip" if packed else None
+    grid.read.compression = None if data is packed else "gzip"
     return _finish(grid, "table", digest)
 
 
@@ -55,17 +60,6 @@ def read_frame(frame: pd.DataFrame, kind: Literal["table", "series"] = "table") 
     for column in grid.columns:
         digest.update(pd.util.hash_array(column.to_numpy(zero_copy_only=False)).tobytes())
     return _finish(grid, kind, digest.hexdigest())
-
-
-def gunzip(data: bytes) -> bytes:
-    try:
-        with gzip.open(io.BytesIO(data)) as stream:
-            size = 0
-            while block := stream.read(2**24):  # measured first, so that a bomb takes no memory
-                limits.check_bytes(size := size + len(block))
-        return gzip.decompress(data)
-    except (OSError, EOFError, zlib.error):
-        raise InputError("The gzip file is damaged or cut off.") from None
 
 
 def _finish(grid: Grid, kind: Literal["table", "series"], digest: str) -> Dataset:

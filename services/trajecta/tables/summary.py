@@ -37,12 +37,29 @@ class Reading(BaseModel):
     short_rows: int = Field(0, description="Rows that end early; their last cells are missing.")
 
 
+class Scans(BaseModel):
+    regions: int
+    region_names: list[str] | None
+    shortest: int
+    longest: int
+    samples: int = Field(description="Of all people together.")
+    transposed: int = Field(description="Files whose shape showed that columns are time.")
+    odd_shapes: list[str] = Field(description="People whose number of columns is not the usual.")
+    with_constant_regions: int
+    groups: dict[str, int] = {}
+    sites: dict[str, int] = {}
+    trs: list[float] = []
+
+
 class Summary(BaseModel):
-    kind: Literal["table", "series"]
+    """For scans, the rows and columns are those of the participants table."""
+
+    kind: Literal["table", "series", "scans"]
     rows: int
     columns: list[Column]
     read: Reading
     sha256: str
+    scans: Scans | None = None
 
     def find(self, name: str) -> Column | None:
         found = match(name, [column.name for column in self.columns])

@@ -26,6 +26,8 @@ def check(spec: TrajectoriesSpec, inputs: Inputs) -> None:
 
 def check_table(spec: Preparation, summary: Summary) -> Column:
     """Check that the table has the biomarkers, and return its column of patients."""
+    if summary.kind == "scans":
+        raise InputError("This analysis needs a table of visits, not scans.", field="dataset")
     if summary.kind == "series":
         for name in sorted(Preparation.model_fields.keys() - {"biomarkers", "scale"}):
             if getattr(spec, name) != Preparation.model_fields[name].default:

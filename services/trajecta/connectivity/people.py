@@ -1,0 +1,41 @@
+"""The participants of a scans dataset, in an order that does not depend on their table's."""
+
+import numpy as np
+import pandas as pd
+
+from trajecta.arrays import Floats
+from trajecta.connectivity.spec import ScansSpec
+from trajecta.scans.dataset import repetition_times, texts
+from trajecta.tables.dataset import Dataset
+
+KEYS = ("participant_id", "file", "group", "site", "tr")
+
+
+def read_people(dataset: Dataset, spec: ScansSpec) -> tuple[pd.DataFrame, list[Floats]]:
+    """`participant`, `group`, `is_case`, `site`, `tr` and `row`; and each one's time courses."""
+    scans = dataset.summary.scans
+    assert scans is not None
+    people = pd.DataFrame({"participant": texts(dataset, "participant_id")})
+    people["group"] = texts(dataset, "group")
+    people["is_case"] = people["group"] != spec.control_group(scans)
+    people["site"] = texts(dataset, "site") if scans.sites else ""
+    people["tr"] = repetition_times(dataset) or np.nan
+    people = people.sort_values("participant").reset_index(names="row")
+    matrices = [dataset.matrices[row] for row in people["row"]]
+    return people, [matrix.T for matrix in matrices] if spec.turns(scans) else matrices
+
+
+def read_covariates(dataset: Dataset, people: pd.DataFrame, names: list[str] | None) -> Floats:
+    """Numbers as they are, with NaN for gaps, and a column of 0 and 1 for each category."""
+    summary, keys = dataset.summary, [dataset.summary.find(key) for key in KEYS]
+    if names is None:
+        columns = [column for column in summary.columns if column not in keys]
+    else:
+        columns = [summary.column(name, "covariates") for name in names]
+    parts = [np.empty((len(people), 0))]
+    for column in columns:
+        if column.kind == "number":
+            parts.append(dataset.numbers(column).values[:, None])
+        elif len((coded := dataset.texts(column))[1]) <= 20:
+            parts.append(coded[0][:, None] == np.argsort(coded[1]))
+    return np.asarray(np.hstack(parts)[people["row"]], np.float64)

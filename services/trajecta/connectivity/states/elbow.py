@@ -1,0 +1,53 @@
+"""How well k-means fits the exemplars for k from 2 to 9."""
+
+import numpy as np
+from scipy.optimize import lsq_linear
+from scipy.spatial.distance import cdist
+
+from trajecta.arrays import Floats, Ints, Singles
+from trajecta.clustering import lloyd
+from trajecta.connectivity.states.spec import Scan
+from trajecta.control import Control
+from trajecta.distance.euclidean import euclidean_distances
+from trajecta.evaluation.silhouette import mean_silhouettes, silhouette_samples
+from trajecta.schema import finite
+
+MOST_EXEMPLARS = 1000
+
+
+def scan_k(windows: Singles, exemplars: Ints, seed: int, control: Control) -> list[Scan]:
+    sample = windows[np.sort(np.random.default_rng(seed).permutation(exemplars)[:MOST_EXEMPLARS])]
+    ks = range(2, min(10, len(sample)))
+    if not (
+        found := control.map(lambda k: lloyd.best_of(sample, k, 3, seed, control.silent()), ks)
+    ):
+        return []
+    condensed = euclidean_distances(sample, np.arange(len(sample)), control.silent()).astype(
+        np.float64
+    )
+    silhouettes = mean_silhouettes(
+        silhouette_samples(condensed, [each.labels for each in found], control.silent())
+    )
+    scans = []
+    for k, (centres, labels, _), silhouette in zip(ks, found, silhouettes, strict=True):
+        distances, member = cdist(sample, centres), labels[:, None] == np.arange(k)
+        ratios = (distances * member).sum(axis=0) / np.maximum(
+            (distances * ~member).sum(axis=0), 1e-12
+        )
+        scans.append(Scan(k=k, dispersion=ratios.mean(), silhouette=finite(silhouette)))
+    return scans
+
+
+def elbow(scans: list[Scan]) -> int | None:
+    """Where two joined lines, neither rising, fit the dispersion best; rounded up."""
+    if len(scans) < 4:
+        return None
+    ks, dispersion = np.array([(scan.k, scan.dispersion) for scan in scans]).T
+
+    def misfit(joint: float) -> float:
+        lines: Floats = np.column_stack(
+            [np.ones(len(ks)), np.minimum(ks, joint), np.maximum(ks, joint)]
+        )
+        return float(lsq_linear(lines, dispersion, (-np.inf, [np.inf, 0, 0]), "bvls").cost)
+
+    return int(np.ceil(min(np.arange(10 * ks[1], 10 * ks[-2] + 1) / 10, key=misfit)))

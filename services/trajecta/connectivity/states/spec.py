@@ -1,0 +1,166 @@
+"""The spec and the result of `connectivity_states`."""
+
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, Field, model_validator
+
+from trajecta.analysis import Inputs, Result, Step
+from trajecta.connectivity.spec import ScansSpec
+from trajecta.errors import InputError, NotFoundError
+from trajecta.evaluation.names import ClassifierName
+from trajecta.schema import Options
+from trajecta.tables.summary import Scans
+
+Feature = Literal["sequence", "statistics", "betas", "static"]
+OPTIONS: dict[str, dict[str, Any]] = {
+    "kmeans": {"k": 5, "distance": "euclidean", "starts": 10},
+    "gmm": {"k": 5, "components": 20},
+    "bayesian_gmm": {"k": 5, "components": 20},
+    "dbscan": {"eps": 0.3, "min_samples": 100},
+    "ward": {"k": 5},
+}
+MOST_STATES = 50
+LONGEST_FULL_MIXTURE = 2000  # edges
+
+
+class StateMethod(Options):
+    algorithm: Literal["kmeans", "gmm", "bayesian_gmm", "dbscan", "ward"] = "kmeans"
+    k: int | None = Field(None, ge=2, le=MOST_STATES)
+    distance: Literal["euclidean", "correlation", "cityblock"] | None = None
+    starts: int | None = Field(None, ge=1, le=1000)
+    components: Annotated[int, Field(ge=1, le=500)] | Literal["all"] | None = Field(
+        None, description="The principal components that a mixture sees."
+    )
+    eps: float | None = Field(None, gt=0, le=2, description="In correlation distance, 1 - r.")
+    min_samples: int | None = Field(None, ge=2, le=1000)
+
+    @model_validator(mode="after")
+    def _fill_defaults(self) -> Self:
+        self.fill_options(StateMethod, self.algorithm, OPTIONS[self.algorithm])
+        return self
+
+    @property
+    def by_correlation(self) -> bool:
+        return self.distance == "correlation" or self.algorithm == "dbscan"
+
+
+class Classify(Options):
+    features: list[Feature] = Field(["betas", "static"], description="static always runs.")
+    classifiers: list[ClassifierName] = Field(["svm"], min_length=1)
+    folds: Annotated[int, Field(ge=2, le=100)] | Literal["by_site"] = 10
+    covariates: list[str] | None = Field(None, description="For the baseline; by default all.")
+
+
+class StatesSpec(ScansSpec):
+    """Find connectivity states, and tell patients from controls by them without leakage."""
+
+    first_step: ClassVar[Step] = Step(
+        "connectivity.states.steps:prepare", "correlating windows", 0.1
+    )
+
+    analysis: Literal["connectivity_states"] = "connectivity_states"
+    window: int = Field(22, ge=3, le=10_000, description="In samples at the median TR.")
+    window_seconds: float | None = Field(None, gt=0, le=1e5, description="Instead of `window`.")
+    taper: float = Field(3, ge=0, le=100, description="Its sigma in samples; 0 is a rectangle.")
+    step: int = Field(1, ge=1, le=10_000, description="In samples.")
+    fisher_z: bool = True
+    methods: list[StateMethod] = Field([StateMethod()], min_length=1, max_length=20)
+    classify: Classify | None = Classify()
+
+    def check(self, inputs: Inputs) -> None:
+        scans = self.scans(inputs)
+        if self.window_seconds and not scans.trs:
+            raise InputError("The participants need a column tr.", field="window_seconds")
+        if scans.regions < 3:
+            raise InputError("States need three regions or more.", field="dataset")
+        if self.classify:
+            self._check_folds(self.classify, scans)
+            for name in self.classify.covariates or []:
+                inputs.summary(self.required_dataset()).column(name, "classify.covariates")
+        windows, edges = scans.samples / self.step, scans.regions * (scans.regions - 1) // 2
+        if edges > LONGEST_FULL_MIXTURE and any(m.components == "all" for m in self.methods):
+            raise InputError(
+                f"A full mixture takes up to {LONGEST_FULL_MIXTURE:,} edges.", field="methods"
+            )
+        needed = 4 * windows * edges * (1 + any(method.by_correlation for method in self.methods))
+        needed += 2 * windows**2 * any(m.algorithm in ("ward", "dbscan") for m in self.methods)
+        if needed > inputs.memory:
+            raise InputError(
+                f"About {windows:,.0f} windows of {edges:,} edges need {needed / 1e9:.1f} GB; "
+                f"a job may use {inputs.memory / 1e9:.1f} GB. Use a larger step or fewer regions.",
+                field="step",
+            )
+
+    def _check_folds(self, classify: Classify, scans: Scans) -> None:
+        controls = scans.groups[self.control_group(scans)]
+        fewest = min(controls, sum(scans.groups.values()) - controls)
+        if classify.folds == "by_site" and len(scans.sites) < 2:
+            raise InputError(
+                "That needs a column site with two sites or more.", field="classify.folds"
+            )
+        if fewest < (least := max(6, 0 if classify.folds == "by_site" else classify.folds)):
+            raise InputError(
+                f"That needs {least} controls and {least} patients.", field="classify.folds"
+            )
+
+
+class States(BaseModel):
+    """One method's states, fitted to everyone for description."""
+
+    id: str
+    algorithm: str
+    k: int
+    occupancy: list[float] = Field(description="Each state's share of all windows.")
+    noise_state: int | None = Field(None, description="DBSCAN's noise counts as a state.")
+
+
+class Scan(BaseModel):
+    k: int
+    dispersion: float = Field(description="Distance within clusters over distance to the rest.")
+    silhouette: float | None
+
+
+class Classification(BaseModel):
+    method: str | None = Field(None, description="The `id` in `states`; null for a baseline.")
+    algorithm: str | None = None
+    features: str
+    classifier: str
+    auc: float
+    auc_interval: tuple[float, float]
+
+
+class StatesResult(Result):
+    analysis: Literal["connectivity_states"] = "connectivity_states"
+    people: int
+    regions: list[str]
+    windows: int
+    exemplars: int
+    time_unit: Literal["seconds", "samples"] = Field(description="Of starts and dwell times.")
+    states: list[States]
+    k_scan: list[Scan]
+    elbow: int | None
+    classification: list[Classification]
+    spec: StatesSpec
+
+    def _table(self, name: str, model: str | None) -> pd.DataFrame:
+        if name == "classification":
+            table = pd.DataFrame([row.model_dump() for row in self.classification])
+            return table.assign(
+                low=table["auc_interval"].str[0], high=table.pop("auc_interval").str[1]
+            )
+        if (model := model or "m1") not in [each.id for each in self.states]:
+            raise NotFoundError(f"There is no such model. They are m1 to m{len(self.states)}.")
+        kept = self._load(f"states-{model}")
+        if name != "matrices":
+            return pd.DataFrame(kept[name])
+        first, second = (
+            np.array(self.regions)[side] for side in np.triu_indices(len(self.regions), 1)
+        )
+        edges = {"region_a": first, "region_b": second}
+        return pd.concat(
+            pd.DataFrame({"group": group, "state": state, **edges, "value": values})
+            for group, means in zip(kept["groups"], kept["means"], strict=True)
+            for state, values in enumerate(means.astype(np.float64).round(6))
+        ).reset_index(drop=True)

@@ -1,0 +1,63 @@
+"""Splitting people into folds, and the AUC over them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+from sklearn.model_selection import StratifiedKFold
+
+from trajecta.arrays import Bools, Floats, Ints
+from trajecta.errors import InputError
+
+LEAST_TRAINING = 3  # people of each class
+
+
+def make_folds(
+    is_case: "pd.Series[bool]", site: "pd.Series[str]", folds: int | str, seed: int
+) -> Ints:
+    """Each person's fold: their site, or one of `folds` with equal shares of cases."""
+    if isinstance(folds, int):
+        fold = np.empty(len(is_case), np.int64)
+        splits = StratifiedKFold(folds, shuffle=True, random_state=seed).split(is_case, is_case)
+        for number, (_, held_out) in enumerate(splits):
+            fold[held_out] = number
+        return fold
+    counts = pd.crosstab(site, is_case)
+    if (counts.sum() - counts).min(axis=None) < LEAST_TRAINING or not counts.all(axis=1).any():
+        raise InputError("The sites do not have enough of both groups to leave one out.")
+    return np.asarray(pd.factorize(site, sort=True)[0])
+
+
+def _placements(is_case: Bools, scores: Floats) -> Floats:
+    """For each pair of a case (row) and a control: 1 if the case scores higher, ½ for a tie."""
+    return np.asarray((1 + np.sign(scores[is_case][:, None] - scores[~is_case])) / 2)
+
+
+def auc(is_case: Bools, scores: Floats) -> float:
+    return float(_placements(is_case, scores).mean())
+
+
+def auc_over_folds(
+    truths: Sequence[Bools], scores: Sequence[Floats]
+) -> tuple[float, tuple[float, float]]:
+    """The share of rightly ordered pairs within folds, since scores of two folds do not compare.
+
+    The 95% interval is DeLong's on the logit scale. It treats the fitted models as given.
+    """
+    tables = [
+        table for each in zip(truths, scores, strict=True) if (table := _placements(*each)).size
+    ]
+    pairs = sum(table.size for table in tables)
+    area = sum(table.sum() for table in tables) / pairs
+    deviations = np.concatenate(
+        [(table - area).sum(axis=axis) for table in tables for axis in (0, 1)]
+    )
+    if area in (
+        0,
+        1,
+    ):  # no spread to go by: the bound for as many successes as the smaller class has
+        bound = 0.025 ** (1 / sum(min(table.shape) for table in tables))
+        return area, (bound, 1) if area else (0, 1 - bound)
+    margin = 1.96 * np.sqrt((deviations**2).sum()) / pairs / (area * (1 - area))
+    return area, (expit(logit(area) - margin), expit(logit(area) + margin))

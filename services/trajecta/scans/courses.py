@@ -1,0 +1,91 @@
+"""One person's time courses, from text, `.npy` or `.mat`."""
+
+import io
+import re
+
+import numpy as np
+import scipy.io
+
+from trajecta.arrays import Floats
+from trajecta.errors import InputError
+from trajecta.tables import limits
+from trajecta.tables.cells import ABSENT
+from trajecta.tables.delimited import decode
+
+_MISSING = set(ABSENT.to_pylist())
+
+
+def read_courses(data: bytes) -> tuple[Floats, list[str] | None]:
+    """The matrix as the file has it, and the names in its header."""
+    if not data.startswith((b"\x93NUMPY", b"MATLAB")):
+        return _from_text(decode(data)[0])
+    try:
+        matrix = np.load(io.BytesIO(data)) if data.startswith(b"\x93") else _from_matlab(data)
+    except InputError:
+        raise
+    except Exception:  # each library has errors of its own
+        raise InputError("The file is cut off, damaged, or in MATLAB's version 7.3.") from None
+    if matrix.ndim != 2 or matrix.dtype.kind not in "fiu":
+        raise InputError("The file must hold a two-dimensional matrix of real numbers.")
+    return matrix.astype(np.float64), None
+
+
+def _from_matlab(data: bytes) -> np.ndarray:
+    listed = scipy.io.whosmat(io.BytesIO(data))
+    matrices = [(name, shape) for name, shape, kind in listed if min(shape) > 1 and kind != "char"]
+    if len(matrices) != 1:
+        raise InputError(f"The file must hold one matrix, and holds {len(matrices)}.")
+    name, shape = matrices[0]
+    limits.check_bytes(8 * int(np.prod(shape)))
+    return np.asarray(scipy.io.loadmat(io.BytesIO(data), variable_names=[name])[name])
+
+
+def _from_text(text: str) -> tuple[Floats, list[str] | None]:
+    lines = [line for line in text.splitlines() if line.strip(" \t,;")]
+    if len(lines) < 3:
+        raise InputError("The file is empty, or has fewer than three rows.")
+    middle = lines[len(lines) // 2]
+    separator = next((mark for mark in ";\t," if mark in middle.strip()), None)
+    rows = [line.rstrip("\t ,;").split(separator) for line in lines]
+    width = len(rows[len(rows) // 2])
+    first = next((at for at, row in enumerate(rows) if all(map(_is_number, row))), len(rows))
+    above, body = rows[:first], rows[first:]
+    for at, row in enumerate(body, start=first + 1):
+        if len(row) != width:
+            fault = "cut off" if at == len(rows) else "uneven"
+            raise InputError(f"The file is {fault}: row {at} has {len(row)} of {width} values.")
+    matrix = _numbers(body, first)
+    names = [name.strip(' "#') for name in above[-1]] if above else None
+    names = names and names[-width:] if names and len(names) >= width else None
+    labels = matrix[0, int(np.isnan(matrix[0, 0])) :]  # above row numbers there is none
+    if names is None and _counts_up(labels) and (matrix[1:] % 1).any():
+        names, matrix = [f"{label:g}" for label in matrix[0]], matrix[1:]  # a header of numbers
+    if (np.diff(matrix[:, 0]) == 1).all() and matrix[0, 0] in (0, 1):  # row numbers
+        names, matrix = names and names[1:], matrix[:, 1:]
+    return matrix, names
+
+
+def _numbers(body: list[list[str]], above: int) -> Floats:
+    if not body:
+        raise InputError("The file has no row of numbers.")
+    try:
+        return np.array(body, np.float64)
+    except ValueError:  # decimal commas, quotes or missing values
+        for at, row in enumerate(body, start=above + 1):
+            if not all(map(_is_number, row)):
+                raise InputError(f"Row {at} has text that is not a number.") from None
+    cells = ([cell.strip(' "') for cell in row] for row in body)
+    return np.array(
+        [["nan" if c in _MISSING else c.replace(",", ".") for c in row] for row in cells], float
+    )
+
+
+def _is_number(cell: str) -> bool:
+    cell = cell.strip(' "')
+    return cell in _MISSING or bool(
+        re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", cell)
+    )
+
+
+def _counts_up(row: Floats) -> bool:
+    return bool(not (row % 1).any() and (np.diff(row) > 0).all())

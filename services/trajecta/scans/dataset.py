@@ -1,0 +1,120 @@
+"""From an archive to a dataset of scans."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Callable
+
+import numpy as np
+
+from trajecta.arrays import Floats
+from trajecta.errors import InputError, some
+from trajecta.scans.archive import Archive, safe_path
+from trajecta.scans.courses import read_courses
+from trajecta.tables.dataset import Dataset
+from trajecta.tables.summary import Scans, loosely
+
+LARGEST_SIGNAL = 1e15
+
+
+def read_scans(archive: Archive, read_table: Callable[[bytes], Dataset]) -> Dataset:
+    tables = [path for path in archive.members if path.name.lower().split(".")[0] == "participants"]
+    if not (tables := [path for path in tables if path.suffix != ".json"]):
+        raise InputError("A zip of scans needs a participants.tsv or participants.csv.")
+    where = min(tables, key=lambda path: len(path.parts))
+    table = read_table(archive.read(where))
+    ids, files, groups = (texts(table, name) for name in ("participant_id", "file", "group"))
+    for what, values in (("listed", ids), ("given a file that is listed", files)):
+        counts = Counter(values)
+        if twice := [
+            person for person, value in zip(ids, values, strict=True) if counts[value] > 1
+        ]:
+            raise InputError(f"Participant {some(dict.fromkeys(twice))} is {what} twice.")
+
+    matrices, headers = [], []
+    for person, file in zip(ids, files, strict=True):
+        try:
+            if (path := archive.find(where.parent / safe_path(file))) is None:
+                raise InputError("The file is not in the zip.")
+            matrix, header = read_courses(archive.read(path))
+            matrices.append(_without_gaps(matrix))
+        except InputError as error:
+            raise type(error)(f"Participant {person!r}: {error}") from None
+        headers.append(header)
+    scans = _orient(ids, matrices, headers)
+    scans.groups, scans.trs = dict(Counter(groups)), sorted(set(repetition_times(table) or []))
+    scans.sites = dict(Counter(texts(table, "site"))) if table.summary.find("site") else {}
+    summary = table.summary.model_copy(update={"kind": "scans", "scans": scans})
+    return dataclasses.replace(table, summary=summary, matrices=matrices)
+
+
+def texts(table: Dataset, name: str) -> list[str]:
+    """A column that every participant must fill. Groups and sites may differ in letter case."""
+    codes, words = table.texts(table.summary.column(name, "participants"))
+    if (codes < 0).any():
+        raise InputError(f"Row {table.rows[codes.argmin()]} of the participants has no {name}.")
+    if name in ("group", "site"):
+        spelling = {loosely(word): word for word in sorted(words)}
+        words = [spelling[loosely(word)] for word in words]
+    return [words[code] for code in codes]
+
+
+def repetition_times(table: Dataset) -> list[float] | None:
+    if (column := table.summary.find("tr")) is None or column.kind == "empty":
+        return None
+    seconds = table.numbers(column).values
+    if (wrong := ~((seconds > 0) & (seconds < 30))).any():
+        raise InputError(
+            f"Row {table.rows[wrong.argmax()]} of the participants needs tr, in seconds."
+        )
+    return [float(each) for each in seconds]
+
+
+def _without_gaps(matrix: Floats) -> Floats:
+    """A region without any signal counts as constant; a gap in one has no safe filling."""
+    missing = np.isnan(matrix)
+    matrix = np.where(missing.all(axis=0), 0, matrix)
+    if (wrong := ~(np.abs(matrix) < LARGEST_SIGNAL)).any():
+        row, column = np.argwhere(wrong)[0]
+        raise InputError(f"Row {row + 1} of the values is missing or infinite in column {column}.")
+    return matrix
+
+
+def _orient(ids: list[str], matrices: list[Floats], headers: list[list[str] | None]) -> Scans:
+    """Turn the matrices that show themselves to be transposed, and align the regions by name."""
+    heights, widths = (Counter(matrix.shape[axis] for matrix in matrices) for axis in (0, 1))
+    regions, agreeing = widths.most_common(1)[0]
+    # One odd file among equally long scans is more likely a mistake than a sign of transposition.
+    if len(heights) == 1 and len(ids) - agreeing > max(1, len(ids) // 10):
+        regions = matrices[0].shape[0]
+    turned = [
+        at for at, m in enumerate(matrices) if m.shape[1] != regions and m.shape[0] == regions
+    ]
+    if len(heights) == 1 and turned:
+        turned = list(range(len(ids)))
+    for at in turned:
+        matrices[at], headers[at] = matrices[at].T, None
+    odd = [person for person, m in zip(ids, matrices, strict=True) if m.shape[1] != regions]
+    if odd and len(heights) > 1:
+        raise InputError(odd_regions(odd, regions))
+
+    names = next((header for header in headers if header and len(header) == regions), None)
+    for at, header in enumerate(headers):
+        if names and header and header != names and not odd:
+            if sorted(header) != sorted(names) or len(set(names)) < regions:
+                raise InputError(f"Participant {ids[at]!r} has other region names than the rest.")
+            matrices[at] = matrices[at][:, [header.index(name) for name in names]]
+    lengths = [len(matrix) for matrix in matrices]
+    return Scans(
+        regions=regions,
+        region_names=names,
+        shortest=min(lengths),
+        longest=max(lengths),
+        samples=sum(lengths),
+        transposed=len(turned),
+        odd_shapes=odd,
+        with_constant_regions=sum(bool((np.ptp(matrix, axis=0) == 0).any()) for matrix in matrices),
+    )
+
+
+def odd_regions(people: list[str], regions: int) -> str:
+    return f"Participant {some(people)} does not have the {regions} regions that the others have."

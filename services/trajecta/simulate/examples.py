@@ -1,0 +1,34 @@
+"""A simulated study for each analysis, as a file and a spec."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from trajecta.simulate.adni import simulate_cohort
+from trajecta.simulate.states import as_zip, simulate_states
+
+
+class Example(NamedTuple):
+    title: str
+    file: str
+    simulate: Callable[[], bytes]
+    spec: dict[str, Any]
+
+
+EXAMPLES = {
+    "trajectories": Example(
+        "A simulated cohort of 600 patients in two planted groups",
+        "simulated-cohort.csv",
+        lambda: simulate_cohort(600).to_csv(index=False).encode(),
+        {
+            "columns": {"patient": "RID", "time": "M"},
+            "biomarkers": ["Hippocampus", "Entorhinal"],
+            "divide_by": {"Hippocampus": "ICV", "Entorhinal": "ICV"},
+        },
+    ),
+    "connectivity_states": Example(
+        "Simulated scans of 100 people who switch between five states",
+        "simulated-scans.zip",
+        lambda: as_zip(*simulate_states(100, components=25)),
+        {"control": "control"},
+    ),
+}
