@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trajecta.arrays import Floats, Ints, Singles
+from trajecta.arrays import Floats, Ints
 from trajecta.compiled import inlined, kernel, reordered
 from trajecta.control import Control
 
@@ -35,7 +35,7 @@ class _State(NamedTuple):
     lower: Floats  # no more than the distance to any other
 
 
-def unit_rows(features: Singles) -> Singles:
+def unit_rows(features: np.ndarray) -> np.ndarray:
     centred = features - features.mean(axis=1, keepdims=True)
     centred /= np.maximum(np.sqrt(np.einsum("ij,ij->i", centred, centred)), 1e-20)[:, None]
     return np.asarray(centred)
@@ -206,7 +206,7 @@ def _move_centres(state: _State, moved: Any, city: bool) -> None:
 @kernel
 def _rounds(features: Any, state: _State, rounds: int) -> bool:
     """Euclidean rounds without a return to Python. True once no item moves."""
-    means, city = state.centres.copy(), np.bool_(False)  # a literal would compile anew
+    means, city = state.centres.copy(), rounds < 0  # False; a literal would compile anew
     for _ in range(rounds):
         if _reassign(features, state, city) == 0:
             return True

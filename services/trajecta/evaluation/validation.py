@@ -24,7 +24,7 @@ def make_folds(
             fold[held_out] = number
         return fold
     counts = pd.crosstab(site, is_case)
-    if (counts.sum() - counts).min(axis=None) < LEAST_TRAINING or not counts.all(axis=1).any():
+    if (counts.sum() - counts).to_numpy().min() < LEAST_TRAINING or not counts.all(axis=1).any():
         raise InputError("The sites do not have enough of both groups to leave one out.")
     return np.asarray(pd.factorize(site, sort=True)[0])
 

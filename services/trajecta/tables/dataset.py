@@ -29,7 +29,7 @@ class Dataset:
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "Dataset":
-        return cls(**plain | {"summary": Summary.model_validate(plain["summary"])})
+        return cls(Summary(**plain["summary"]), plain["table"], plain["rows"], plain["matrices"])
 
     def cells(self, column: Column, at: Ints | None = None, missing: Codes = ()) -> pa.Array:
         cells = self.table[column.name].combine_chunks()

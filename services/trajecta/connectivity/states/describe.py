@@ -22,7 +22,7 @@ def describe(
     groups, is_case = sorted(people["group"].unique()), people["is_case"].to_numpy()
     members = np.array([np.ones(len(ids), bool), *(people["group"] == group for group in groups)])
 
-    def by_person(values: dict[str, Floats], *axes: str) -> pd.DataFrame:
+    def by_person(values: dict[str, Any], *axes: str) -> pd.DataFrame:
         shape = next(iter(values.values())).shape
         who, *places = np.indices(shape).reshape(len(shape), -1)
         columns = {"participant": ids[who], "group": people["group"].to_numpy()[who]}

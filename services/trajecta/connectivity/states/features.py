@@ -77,4 +77,5 @@ def sequences(labels: Ints, person: Ints, k: int) -> Floats:
     """States have no order, so each window is k indicators; as far as the shortest scan goes."""
     lengths = np.bincount(person)
     firsts = np.cumsum(lengths) - lengths
-    return np.eye(k)[labels[firsts[:, None] + np.arange(lengths.min())]].reshape(len(lengths), -1)
+    shared = labels[firsts[:, None] + np.arange(lengths.min())]
+    return np.asarray(np.eye(k)[shared].reshape(len(lengths), -1))

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from trajecta.analysis import Result, Split, Step, Workspace, library_versions
-from trajecta.arrays import Bools, Floats, Ints, Singles
+from trajecta.arrays import Bools, Floats, Ints
 from trajecta.clustering.lloyd import unit_rows
 from trajecta.connectivity.people import read_covariates, read_people
 from trajecta.connectivity.states import features
@@ -149,7 +149,7 @@ def classify_baselines(work: Work, fold: int) -> None:
 
 
 def _score(
-    work: Work, found: dict[str, Floats | Singles], people: pd.DataFrame, training: Bools
+    work: Work, found: dict[str, Floats], people: pd.DataFrame, training: Bools
 ) -> dict[str, dict[str, Floats]]:
     assert work.spec.classify is not None
     labels, scores = people["is_case"].to_numpy()[training], {}
