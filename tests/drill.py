@@ -10,6 +10,7 @@ import random
 import signal
 import sys
 import tempfile
+import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -36,34 +37,48 @@ SPECS = [
 ]
 
 
-def kill_worker(service, rng):
-    (worker := rng.choice(service.workers)).kill()
+def busy_slot(service, rng):
+    """A worker and its process that hold a step; or, if there is no work, any worker."""
+    holding = "SELECT process FROM steps WHERE lease_until > extract(epoch FROM now())"
+
+    def find():
+        ids = service.sql(holding).split()
+        return [(w, p) for w in service.workers for p in w.family() if str(p.pid) in ids]
+
+    with contextlib.suppress(AssertionError):
+        return rng.choice(wait_until(find, 15))
+    worker = rng.choice(service.workers)
+    return worker, worker.family()[-1]
+
+
+def kill_worker(_, worker, __):
+    worker.kill()
     worker.start()
 
 
-def kill_slot(service, rng):
+def kill_slot(_, __, slot):
     with contextlib.suppress(psutil.NoSuchProcess):
-        max(rng.choice(service.workers).family(), key=lambda p: p.memory_info().rss).kill()
+        slot.kill()
 
 
-def freeze_worker(service, rng):
-    (worker := rng.choice(service.workers)).signal(signal.SIGSTOP)
+def freeze_worker(_, worker, __):
+    worker.signal(signal.SIGSTOP)
     time.sleep(LEASE * 1.7)
     worker.signal(signal.SIGCONT)
 
 
-def kill_api(service, _):
+def kill_api(service, *_):
     service.processes["api"].kill()
     service.processes["api"].start()
 
 
-def wipe_redis(service, _):
+def wipe_redis(service, *_):
     service.processes["redis"].kill()
     time.sleep(0.5)
     service.processes["redis"].start()
 
 
-def restart_postgres(service, _):
+def restart_postgres(service, *_):
     (postgres := service.processes["postgres"]).signal(signal.SIGQUIT)  # no checkpoint: a crash
     postgres.popen.wait()
     postgres.start()
@@ -85,21 +100,26 @@ def persist(request):
 
 def drill(service, jobs, faults, seed=0):
     rng, api, done = random.Random(seed), service.api, []
+    released = threading.Semaphore(0)
     expected = [trajecta.run(spec).labels().to_csv(index=False) for spec in SPECS]
 
     def post(number):
-        wait_until(lambda: len(done) >= number * faults // jobs, 300)  # spread over the faults
+        released.acquire()
         spec, headers = SPECS[number % len(SPECS)], {"Idempotency-Key": f"drill-{number}"}
         return persist(lambda: api.post("/jobs", json=spec, headers=headers)).headers["Location"]
 
     with ThreadPoolExecutor(2) as clients:
         posting = clients.map(post, range(jobs))
-        for fault in itertools.islice(itertools.cycle(FAULTS), faults):
-            # Faults are to hit work in progress, so wait a little for some.
-            with contextlib.suppress(AssertionError):
-                wait_until(lambda: service.sql("SELECT 1 FROM steps WHERE state = 'running'"), 8)
-            fault(service, rng)
-            done.append(fault.__name__)
+        try:
+            for fault in itertools.islice(itertools.cycle(FAULTS), faults):
+                released.release(max(1, jobs // faults))  # so that each fault meets work
+                fault(service, *busy_slot(service, rng))
+                done.append(fault.__name__)
+                for worker in service.workers:
+                    if worker.popen.poll() is not None:  # as Compose would
+                        worker.start()
+        finally:
+            released.release(jobs)
         paths = list(posting)
     wait_until(lambda: service.sql("SELECT count(*) FROM steps") == "0", 900, 1)
 
