@@ -1,5 +1,7 @@
 """Gaussian mixtures, each started from k-means. Items go to their likeliest component."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from trajecta.clustering import lloyd
@@ -13,7 +15,7 @@ MAX_FEATURES = 2000
 
 
 def fit(space: Space, options: Clusterer, request: Request) -> list[Fit]:
-    features, control = space.items.values, request.control.silent()
+    features, control = space.items.values, replace(request.control.silent(), threads=1)
     n, d = features.shape
 
     def from_start(k: int, start: int) -> Mixture:

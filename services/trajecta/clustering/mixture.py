@@ -11,7 +11,7 @@ from scipy.linalg import blas, lapack
 from scipy.special import betaln, digamma, gammaln, xlogy
 
 from trajecta.arrays import Floats
-from trajecta.control import Control
+from trajecta.control import Control, library_threads
 from trajecta.errors import InputError
 
 MAX_ROUNDS, TOLERANCE = 100, 1e-3
@@ -33,14 +33,16 @@ def fit_mixture(features: Floats, shares: Floats, bayesian: bool, control: Contr
     # The ridge follows the data's scale: a fixed one would swamp unscaled ratios.
     ridge = 1e-6 * features.var(axis=0).mean() * np.eye(features.shape[1])
     prior = (features.mean(axis=0), np.atleast_2d(np.cov(features.T))) if bayesian else None
-    mixture, score = _maximise(features, shares, ridge, prior), -np.inf
-    for done in range(MAX_ROUNDS):
-        control.report(done / MAX_ROUNDS)
-        shares, likelihood = responsibilities(mixture, features)
-        mixture, before = _maximise(features, shares, ridge, prior), score
-        score = mixture.score - xlogy(shares, shares).sum() if bayesian else likelihood
-        if abs(score - before) < TOLERANCE:
-            break
+    # On few features, threads cost more than they give.
+    with library_threads(control.threads if features.shape[1] > 200 else 1):
+        mixture, score = _maximise(features, shares, ridge, prior), -np.inf
+        for done in range(MAX_ROUNDS):
+            control.report(done / MAX_ROUNDS)
+            shares, likelihood = responsibilities(mixture, features)
+            mixture, before = _maximise(features, shares, ridge, prior), score
+            score = mixture.score - xlogy(shares, shares).sum() if bayesian else likelihood
+            if abs(score - before) < TOLERANCE:
+                break
     return mixture._replace(score=score)
 
 

@@ -1,12 +1,13 @@
 """Euclidean distances between many long vectors, as matrix products."""
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
 
 from trajecta.arrays import Floats, Ints, Singles
 from trajecta.compiled import kernel
-from trajecta.control import Control
+from trajecta.control import Control, library_threads
 from trajecta.distance.condensed import row_start
 
 BLOCK = 1536  # rows
@@ -20,15 +21,16 @@ def euclidean_distances(features: Singles, rows: Ints, control: Control) -> Sing
     """The condensed matrix of `rows`, computed in float64 and kept in float32."""
     n = len(rows)
     out = np.empty(row_start(n, n - 1), np.float32)
-    for top in range(0, n, BLOCK):
+
+    def fill(corner: tuple[int, int]) -> None:
+        top, left = corner
         upper = features[rows[top : top + BLOCK]].astype(np.float64)
-        upper_norms = np.einsum("ij,ij->i", upper, upper)
-        for left in range(top, n, BLOCK):
-            control.report(1 - (1 - top / n) ** 2)
-            lower = upper if left == top else features[rows[left : left + BLOCK]].astype(np.float64)
-            _store(
-                upper @ lower.T, upper_norms, np.einsum("ij,ij->i", lower, lower), top, left, n, out
-            )
+        lower = upper if left == top else features[rows[left : left + BLOCK]].astype(np.float64)
+        norms = [np.einsum("ij,ij->i", block, block) for block in (upper, lower)]
+        _store(upper @ lower.T, norms[0], norms[1], top, left, n, out)
+
+    with library_threads(1):
+        control.map(fill, list(itertools.combinations_with_replacement(range(0, n, BLOCK), 2)))
     return out
 
 
