@@ -6,6 +6,8 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+import pandas as pd
+
 from benchmarks.measure import peak_memory, timed
 from tests.harness import Embedded
 
@@ -15,6 +17,15 @@ def zipped(folder):
         for path in [folder / "participants.tsv", *(folder / "scans").iterdir()]:
             archive.write(path, path.relative_to(folder))
     return buffer.getvalue()
+
+
+def networks(folder):
+    regions = pd.read_csv(folder / "regions.csv")
+    return {
+        name: {"seed": part.column[part.seed].tolist(), "regions": part.column.tolist()}
+        for name, part in regions.groupby("network")
+        if part.seed.any()
+    }
 
 
 def main():
@@ -37,6 +48,9 @@ def main():
         print(f"Upload: {seconds:.1f} s")
         for row in run({"analysis": "connectivity_states"})["classification"]:
             print(row["features"], *(f"{x:.3f}" for x in (row["auc"], *row["auc_interval"])))
+        spec = {"analysis": "connectivity_fluctuations", "validation": "by_site"}
+        for row in run(spec | {"networks": networks(data)})["contrasts"]:
+            print(row["measure"], *(f"{x:.3f}" for x in (row["auc"], *row["auc_interval"])))
 
 
 if __name__ == "__main__":

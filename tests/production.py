@@ -12,15 +12,11 @@ import tempfile
 from pathlib import Path
 
 import httpx
-import pytest
 import s3fs
 
 from tests.harness import TRAJECTA, Api, Process, environment, free_port, wait_until
 
 ROOT = Path(__file__).parent.parent
-needs_servers = pytest.mark.skipif(
-    not os.environ.get("TRAJECTA_TEST_SERVERS"), reason="TRAJECTA_TEST_SERVERS is not set"
-)
 
 
 def compose_config(**variables):

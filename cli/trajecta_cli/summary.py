@@ -74,8 +74,26 @@ def _print_states(console: Console, result: dict[str, Any]) -> None:
         console.print(table)
 
 
+def _print_contrasts(console: Console, result: dict[str, Any]) -> None:
+    table = Table("groups", "measure", "AUC", "accuracy", "best in training", box=box.SIMPLE_HEAD)
+    for row in result["contrasts"]:
+        best = row["ranking"][0]
+        choice = " + ".join(best["networks"]) + (
+            f", {best['window']} samples" if best["window"] else ""
+        )
+        table.add_row(
+            " vs ".join(row["groups"]),
+            row["measure"],
+            f"{row['auc']:.3f}",
+            f"{row['accuracy']:.0%}",
+            choice,
+        )
+    console.print(table)
+
+
 _PRINTERS = {
     "trajectories": _print_models,
     "assign": _print_assigned,
     "connectivity_states": _print_states,
+    "connectivity_fluctuations": _print_contrasts,
 }

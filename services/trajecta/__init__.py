@@ -6,13 +6,18 @@ from typing import TYPE_CHECKING, Any
 from trajecta.errors import InputError
 
 if TYPE_CHECKING:
+    from trajecta.connectivity.fluctuations.hoeffding import hoeffding_phi2
     from trajecta.distance.dtw import dtw_distances
     from trajecta.runner import run
 
-__all__ = ["InputError", "dtw_distances", "run"]
+__all__ = ["InputError", "dtw_distances", "hoeffding_phi2", "run"]
 
 # Loaded on first use, so that the API process and `--help` never import numba.
-_HOMES = {"dtw_distances": "trajecta.distance.dtw", "run": "trajecta.runner"}
+_HOMES = {
+    "dtw_distances": "trajecta.distance.dtw",
+    "hoeffding_phi2": "trajecta.connectivity.fluctuations.hoeffding",
+    "run": "trajecta.runner",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from trajecta.analysis import Result, Spec
 from trajecta.assign.spec import AssignResult, AssignSpec
+from trajecta.connectivity.fluctuations.spec import FluctuationsResult, FluctuationsSpec
 from trajecta.connectivity.states.spec import StatesResult, StatesSpec
 from trajecta.errors import InputError, suggest
 from trajecta.schema import explain
@@ -17,6 +18,7 @@ ANALYSES: dict[str, tuple[type[Spec], type[Result]]] = {
     "trajectories": (TrajectoriesSpec, TrajectoriesResult),
     "assign": (AssignSpec, AssignResult),
     "connectivity_states": (StatesSpec, StatesResult),
+    "connectivity_fluctuations": (FluctuationsSpec, FluctuationsResult),
 }
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any, cast
@@ -26,7 +27,10 @@ class Artifacts:
             self._reached(),
             _durable(Path(target)) if self._is_local else self._files.open(target, "wb") as file,
         ):
-            codec.write(value, file)
+            if hasattr(value, "read"):  # an upload that is kept as it came
+                shutil.copyfileobj(value, file, 2**22)
+            else:
+                codec.write(value, file)
 
     def load(self, path: str) -> Any:
         with self._reached(), self.open(path) as file:

@@ -1,8 +1,12 @@
 """Storing, loading and erasing datasets."""
 
+from dataclasses import replace
+from typing import IO
+
 import sqlalchemy as sa
 
 from trajecta.tables.dataset import Dataset
+from trajecta.tables.reading import read_file
 from trajecta_shared import garbage, records
 from trajecta_shared.backend import Backend
 from trajecta_shared.database import Now
@@ -18,7 +22,8 @@ def save_file(backend: Backend, dataset_id: str, dataset: Dataset) -> None:
 
 
 def load(backend: Backend, dataset_id: str) -> Dataset:
-    return Dataset.from_plain(backend.files.load(f"{dataset_id}/data"))
+    dataset = Dataset.from_plain(backend.files.load(f"{dataset_id}/data"))
+    return replace(dataset, open_archive=lambda: backend.files.open(f"{dataset_id}/images"))
 
 
 def insert(
@@ -30,8 +35,12 @@ def insert(
     return connection.execute(query.returning(datasets)).one()
 
 
-def add(backend: Backend, owner: str, name: str | None, dataset: Dataset) -> records.Row:
+def add(backend: Backend, owner: str, name: str, file: IO[bytes], sheet: str | None) -> records.Row:
+    dataset = read_file(file, sheet)
     save_file(backend, dataset_id := records.new_id(), dataset)
+    if dataset.images:
+        file.seek(0)
+        backend.files.save(f"{dataset_id}/images", file)
     with backend.db.write() as connection:
         return insert(connection, dataset_id, dataset, owner=owner, name=name)
 

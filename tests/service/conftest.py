@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from tests.harness import Embedded
-from tests.production import Production, needs_servers
+from tests.production import Production
 
 
 class Receiver(http.server.ThreadingHTTPServer):
@@ -36,7 +36,7 @@ def receiver():
 
 
 @pytest.fixture(
-    scope="session", params=["embedded", pytest.param("production", marks=needs_servers)]
+    scope="session", params=["embedded", pytest.param("production", marks=pytest.mark.servers)]
 )
 def service(request, tmp_path_factory, receiver):
     settings = {"max_upload": "30MB", "max_json": "20MB", "job_memory": "4GB", "threads": 2}

@@ -13,6 +13,7 @@ import pytest
 import trajecta
 from tests.examples import LONG, PBC_EXPECTED, SIMPLE, two_groups, walks
 from tests.harness import TRAJECTA, environment, problem, wait_until
+from tests.images import image_zip, nifti, planted_images
 
 
 def test_a_job_gives_what_the_library_gives(api):
@@ -40,6 +41,25 @@ def test_evidence_and_assignment_are_those_of_the_library(api):
     assign = {"analysis": "assign", "job": job.rpartition("/")[2], "visits": new.to_dict("records")}
     assert api.labels(api.run(assign)).cluster.tolist() == [0, 1] * 3
     assert "no such model" in problem(api.post("/jobs", json=assign | {"model": "m77"}), 422)
+
+
+def test_both_brain_analyses_run_on_uploaded_images(api):
+    images, maps, _ = planted_images(12, 8)
+    dataset = api.upload(image_zip(images, {"mask.nii.gz": nifti(maps[..., 0] > 0.1)}))
+    spec = {"dataset": dataset, "control": "control"}
+    states = {"analysis": "connectivity_states", "regions": {"ica": 4}, "classify": {"folds": 2}}
+    assert (
+        len(api.get(f"{api.run(spec | states)}/tables/matrices").text.splitlines()) == 1 + 3 * 5 * 6
+    )
+    networks = {"A": {"coordinates": [[6, 6, 6]], "radius": 0, "mask": "mask.nii.gz"}}
+    spec |= {
+        "analysis": "connectivity_fluctuations",
+        "networks": networks,
+        "windows": [10],
+        "folds": 2,
+    }
+    result = api.get(f"{api.run(spec | {'trials': 0})}/result").json()
+    assert [each["measure"] for each in result["contrasts"]] == ["phi2", "pearson", "static"]
 
 
 def test_pbcseq(api, reference):

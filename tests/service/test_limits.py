@@ -5,13 +5,14 @@ import subprocess
 
 import pytest
 
+import trajecta
 from tests.examples import LONG, SIMPLE, SMALL, two_groups, walks
 from tests.harness import Api, Embedded, problem, wait_until
 
 
 @pytest.fixture(scope="module")
 def tight(tmp_path_factory):
-    settings = {"max_queue": 2, "deadline_seconds": 4, "retention_days": 6 / 86400}
+    settings = {"max_queue": 2, "deadline_seconds": 4, "retention_days": 12 / 86400}
     with Embedded(
         tmp_path_factory.mktemp("tight"), threads=1, job_memory="10MB", **settings
     ) as service:
@@ -34,6 +35,7 @@ def test_the_memory_cap_fails_the_job_and_not_the_worker(tight):
     # The estimate covers the matrix, but not the tables that barycentres of long series need.
     methods = [{"algorithm": "kmeans", "k": 2, "radius": 1}]
     spec = {"series": walks(4, 2000), "methods": methods, "evidence": False}
+    trajecta.run(spec | SMALL)  # compiles the kernel, which would outlast the deadline
     processes = tight.family()
     state = tight.api.wait(tight.api.submit(spec))
     assert "ran out of memory" in state["error"]["detail"]

@@ -8,13 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from standardwebhooks import Webhook
 
 import trajecta
 from tests.examples import SIMPLE, SMALL, two_groups, walks
 from tests.harness import Embedded, free_port, problem, wait_until
-from tests.production import needs_servers
 
 MARKED = two_groups().replace({"id": {"p3": "Patient-Quokka"}}).assign(x=lambda t: t.x + 0.000417)
 MARKS = ("Quokka", str(MARKED.x[0]))
@@ -136,7 +136,7 @@ def test_fifty_clients_at_once(api):
         assert set().union(*pool.map(visit, range(50))) == {200, 204}
 
 
-@needs_servers
+@pytest.mark.servers
 def test_schemathesis_finds_no_error_or_mismatch(api, tmp_path):
     api.run(SIMPLE | {"dataset": api.upload(two_groups()), "evidence": True})
     checks = "status_code,content_type,response_headers,response_schema".replace(

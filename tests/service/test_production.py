@@ -15,9 +15,9 @@ import trajecta_migrations
 from tests import drill
 from tests.examples import LONG, SMALL, walks
 from tests.harness import is_running, wait_until
-from tests.production import compose_config, needs_servers
+from tests.production import compose_config
 
-pytestmark = needs_servers
+pytestmark = pytest.mark.servers
 
 
 @pytest.fixture(scope="module")

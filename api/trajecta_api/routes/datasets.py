@@ -4,7 +4,6 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response, UploadFile
 
-from trajecta.tables.reading import read_bytes
 from trajecta_api.dependencies import Cursor, Limit, Owner, UsingBackend
 from trajecta_api.schemas import Dataset, DatasetPage
 from trajecta_shared import dataset_store, records
@@ -23,9 +22,9 @@ def upload_dataset(
         str | None, Query(description="Of a workbook; by default the largest.")
     ] = None,
 ) -> Dataset:
-    """Store a table. The answer shows how it was read."""
+    """Store a table, or a zip of scans. The answer shows how it was read."""
     name = "".join(filter(str.isprintable, file.filename or ""))[:200]
-    row = dataset_store.add(backend, owner, name, read_bytes(file.file.read(), sheet))
+    row = dataset_store.add(backend, owner, name, file.file, sheet)
     response.headers["Location"] = f"/datasets/{row.id}"
     return Dataset.of(row)
 

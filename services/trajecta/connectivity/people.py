@@ -1,18 +1,21 @@
 """The participants of a scans dataset, in an order that does not depend on their table's."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
 from trajecta.arrays import Floats
-from trajecta.connectivity.spec import ScansSpec
+from trajecta.connectivity.cleaning import clean
+from trajecta.connectivity.spec import ScansSpec, columns_of
 from trajecta.scans.dataset import repetition_times, texts
 from trajecta.tables.dataset import Dataset
 
 KEYS = ("participant_id", "file", "group", "site", "tr")
 
 
-def read_people(dataset: Dataset, spec: ScansSpec) -> tuple[pd.DataFrame, list[Floats]]:
-    """`participant`, `group`, `is_case`, `site`, `tr` and `row`; and each one's time courses."""
+def read_people(dataset: Dataset, spec: ScansSpec) -> pd.DataFrame:
+    """`participant`, `group`, `is_case`, `site`, `tr`, and `row` in the dataset."""
     scans = dataset.summary.scans
     assert scans is not None
     people = pd.DataFrame({"participant": texts(dataset, "participant_id")})
@@ -20,9 +23,21 @@ def read_people(dataset: Dataset, spec: ScansSpec) -> tuple[pd.DataFrame, list[F
     people["is_case"] = people["group"] != spec.control_group(scans)
     people["site"] = texts(dataset, "site") if scans.sites else ""
     people["tr"] = repetition_times(dataset) or np.nan
-    people = people.sort_values("participant").reset_index(names="row")
-    matrices = [dataset.matrices[row] for row in people["row"]]
-    return people, [matrix.T for matrix in matrices] if spec.turns(scans) else matrices
+    return people.sort_values("participant").reset_index(names="row")
+
+
+def cleaned_courses(dataset: Dataset, spec: ScansSpec, people: pd.DataFrame) -> Iterator[Floats]:
+    """Of a dataset of time courses. A column that served as a confound is constant afterwards."""
+    scans = dataset.summary.scans
+    assert scans is not None
+    for row, tr in zip(people["row"], people["tr"], strict=True):
+        courses = dataset.matrices[row].T if spec.turns(scans) else dataset.matrices[row]
+        confounds = columns_of(
+            spec.cleaning.confounds, scans.model_copy(update={"regions": courses.shape[1]})
+        )
+        cleaned = clean(courses, courses[:, confounds], tr, spec.cleaning)
+        cleaned[:, confounds] = 0
+        yield cleaned
 
 
 def read_covariates(dataset: Dataset, people: pd.DataFrame, names: list[str] | None) -> Floats:

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessClassifier
 from sklearn.gaussian_process.kernels import RBF
-from sklearn.model_selection import ParameterGrid, StratifiedKFold
+from sklearn.model_selection import ParameterGrid
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
@@ -20,9 +20,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from trajecta.arrays import Bools, Floats
 from trajecta.control import Control
-from trajecta.evaluation.validation import auc
-
-INNER_FOLDS = 3
+from trajecta.evaluation.validation import auc, inner_splits
 
 
 class Candidate(NamedTuple):
@@ -89,11 +87,7 @@ def held_out_scores(
     """Each classifier's scores for the held-out rows; higher means a case."""
     plain = _standardised(training.astype(np.float64), held_out)
     turned = plain if all(CLASSIFIERS[name].by_axis for name in names) else _narrowed(*plain)
-    inner = list(
-        StratifiedKFold(
-            min(INNER_FOLDS, labels.sum(), (~labels).sum()), shuffle=True, random_state=seed
-        ).split(labels, labels)
-    )
+    inner = inner_splits(labels, seed)
     scores = {}
     with (
         warnings.catch_warnings(),

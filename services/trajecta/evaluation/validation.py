@@ -1,6 +1,7 @@
 """Splitting people into folds, and the AUC over them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,11 +11,12 @@ from sklearn.model_selection import StratifiedKFold
 from trajecta.arrays import Bools, Floats, Ints
 from trajecta.errors import InputError
 
+INNER_FOLDS = 3
 LEAST_TRAINING = 3  # people of each class
 
 
 def make_folds(
-    is_case: "pd.Series[bool]", site: "pd.Series[str]", folds: int | str, seed: int
+    is_case: "pd.Series[Any]", site: "pd.Series[str]", folds: int | str, seed: int
 ) -> Ints:
     """Each person's fold: their site, or one of `folds` with equal shares of cases."""
     if isinstance(folds, int):
@@ -27,6 +29,14 @@ def make_folds(
     if (counts.sum() - counts).to_numpy().min() < LEAST_TRAINING or not counts.all(axis=1).any():
         raise InputError("The sites do not have enough of both groups to leave one out.")
     return np.asarray(pd.factorize(site, sort=True)[0])
+
+
+def inner_splits(is_case: Bools, seed: int) -> list[tuple[Ints, Ints]]:
+    """Training and test rows for tuning, within the training data."""
+    folds = StratifiedKFold(
+        min(INNER_FOLDS, is_case.sum(), (~is_case).sum()), shuffle=True, random_state=seed
+    )
+    return list(folds.split(is_case, is_case))
 
 
 def _placements(is_case: Bools, scores: Floats) -> Floats:

@@ -1,10 +1,12 @@
-"""A zip of scans. It is read in memory and never unpacked to disk."""
+"""A zip of scans. Its files are read one by one and never unpacked to disk."""
 
+import gzip
 import io
 import re
 import zipfile
 import zlib
 from pathlib import PurePosixPath
+from typing import IO
 
 from trajecta.errors import InputError, TooLargeError
 from trajecta.tables import limits
@@ -13,22 +15,24 @@ from trajecta.tables.compression import gunzip
 MAX_FILES = 100_000
 
 
-def is_zip_of_files(data: bytes) -> bool:
+def is_zip_of_files(file: IO[bytes]) -> bool:
     """A workbook is a zip too."""
-    return data.startswith(b"PK\x03\x04") and b"xl/workbook." not in data[-(2**20) :]
+    file.seek(0)
+    is_zip = file.read(4) == b"PK\x03\x04"
+    file.seek(max(0, file.seek(0, io.SEEK_END) - 2**20))
+    return is_zip and b"xl/workbook." not in file.read()
 
 
 class Archive:
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, file: IO[bytes]) -> None:
         try:
-            self._zip = zipfile.ZipFile(io.BytesIO(data))
+            self._zip = zipfile.ZipFile(file)
         except zipfile.BadZipFile:
             raise InputError("The zip file or workbook is damaged or cut off.") from None
         members = [member for member in self._zip.infolist() if not member.is_dir()]
         if len(members) > MAX_FILES:
             raise TooLargeError(f"The zip holds more than {MAX_FILES:,} files.")
-        limits.check_bytes(sum(member.file_size for member in members))
-        self._unpacked = 0
+        limits.check_bytes(max((member.file_size for member in members), default=0))
         self.members = {safe_path(member.filename): member for member in members}
 
     def read(self, path: PurePosixPath) -> bytes:
@@ -36,10 +40,11 @@ class Archive:
             data = self._zip.read(self.members[path])
         except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError):
             raise InputError("The file is damaged or encrypted.") from None
-        data = gunzip(data)
-        self._unpacked += len(data)
-        limits.check_bytes(self._unpacked)
-        return data
+        return gunzip(data)
+
+    def stream(self, path: PurePosixPath) -> IO[bytes] | gzip.GzipFile:
+        member = self._zip.open(self.members[path])
+        return gzip.GzipFile(fileobj=member) if path.suffix.lower() == ".gz" else member
 
     def find(self, path: PurePosixPath) -> PurePosixPath | None:
         """The file, also if it has been gzipped since, or is spelled in another case."""

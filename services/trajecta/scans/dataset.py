@@ -1,15 +1,19 @@
 """From an archive to a dataset of scans."""
 
+import contextlib
 import dataclasses
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from pathlib import PurePosixPath
 
 import numpy as np
 
 from trajecta.arrays import Floats
 from trajecta.errors import InputError, some
+from trajecta.scans import images
 from trajecta.scans.archive import Archive, safe_path
 from trajecta.scans.courses import read_courses
+from trajecta.tables import limits
 from trajecta.tables.dataset import Dataset
 from trajecta.tables.summary import Scans, loosely
 
@@ -22,7 +26,11 @@ def read_scans(archive: Archive, read_table: Callable[[bytes], Dataset]) -> Data
         raise InputError("A zip of scans needs a participants.tsv or participants.csv.")
     where = min(tables, key=lambda path: len(path.parts))
     table = read_table(archive.read(where))
-    ids, files, groups = (texts(table, name) for name in ("participant_id", "file", "group"))
+    ids, groups = texts(table, "participant_id"), texts(table, "group")
+    is_fmriprep = not table.summary.find("file") and any(
+        images.is_image(p.name) for p in archive.members
+    )
+    files = ids if is_fmriprep else texts(table, "file")
     for what, values in (("listed", ids), ("given a file that is listed", files)):
         counts = Counter(values)
         if twice := [
@@ -30,21 +38,65 @@ def read_scans(archive: Archive, read_table: Callable[[bytes], Dataset]) -> Data
         ]:
             raise InputError(f"Participant {some(dict.fromkeys(twice))} is {what} twice.")
 
-    matrices, headers = [], []
+    paths = []
     for person, file in zip(ids, files, strict=True):
-        try:
-            if (path := archive.find(where.parent / safe_path(file))) is None:
+        with naming(person):
+            path = (
+                images.find_derivatives(archive, person)
+                if is_fmriprep
+                else archive.find(where.parent / safe_path(file))
+            )
+            if path is None:
                 raise InputError("The file is not in the zip.")
+            paths.append(path)
+    read = _read_images if images.is_image(paths[0].name) else _read_courses
+    dataset, scans = read(archive, table, dict(zip(ids, paths, strict=True)))
+    scans.groups, scans.trs = dict(Counter(groups)), sorted(set(repetition_times(dataset) or []))
+    scans.sites = dict(Counter(texts(table, "site"))) if table.summary.find("site") else {}
+    return dataclasses.replace(
+        dataset, summary=table.summary.model_copy(update={"kind": "scans", "scans": scans})
+    )
+
+
+@contextlib.contextmanager
+def naming(person: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"Participant {person!r}: {error}", field=error.field) from None
+
+
+def _read_courses(
+    archive: Archive, table: Dataset, paths: dict[str, PurePosixPath]
+) -> tuple[Dataset, Scans]:
+    matrices, headers, unpacked = [], [], 0
+    for person, path in paths.items():
+        with naming(person):
             matrix, header = read_courses(archive.read(path))
             matrices.append(_without_gaps(matrix))
-        except InputError as error:
-            raise type(error)(f"Participant {person!r}: {error}") from None
         headers.append(header)
-    scans = _orient(ids, matrices, headers)
-    scans.groups, scans.trs = dict(Counter(groups)), sorted(set(repetition_times(table) or []))
-    scans.sites = dict(Counter(texts(table, "site"))) if table.summary.find("site") else {}
-    summary = table.summary.model_copy(update={"kind": "scans", "scans": scans})
-    return dataclasses.replace(table, summary=summary, matrices=matrices)
+        limits.check_bytes(unpacked := unpacked + matrix.nbytes)
+    scans = _orient(list(paths), matrices, headers)
+    return dataclasses.replace(table, matrices=matrices), scans
+
+
+def _read_images(
+    archive: Archive, table: Dataset, paths: dict[str, PurePosixPath]
+) -> tuple[Dataset, Scans]:
+    images.require_imaging()
+    described = []
+    for person, path in paths.items():
+        with naming(person):
+            described.append(images.describe_image(archive, path))
+    lengths = [each["volumes"] for each in described]
+    others = (
+        path for path in archive.members.keys() - paths.values() if images.is_image(path.name)
+    )
+    listed = sorted(str(path) for path in others if not path.name.startswith(("sub-", "._")))
+    scans = Scans(
+        shortest=min(lengths), longest=max(lengths), samples=sum(lengths), other_images=listed
+    )
+    return dataclasses.replace(table, images=described), scans
 
 
 def texts(table: Dataset, name: str) -> list[str]:
@@ -60,7 +112,8 @@ def texts(table: Dataset, name: str) -> list[str]:
 
 def repetition_times(table: Dataset) -> list[float] | None:
     if (column := table.summary.find("tr")) is None or column.kind == "empty":
-        return None
+        stated = [each["tr"] for each in table.images]
+        return stated if stated and None not in stated else None
     seconds = table.numbers(column).values
     if (wrong := ~((seconds > 0) & (seconds < 30))).any():
         raise InputError(

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from trajecta.simulate.adni import simulate_cohort
+from trajecta.simulate.fluctuations import NETWORKS, simulate_fluctuations
 from trajecta.simulate.states import as_zip, simulate_states
 
 
@@ -30,5 +31,17 @@ EXAMPLES = {
         "simulated-scans.zip",
         lambda: as_zip(*simulate_states(100, components=25)),
         {"control": "control"},
+    ),
+    "connectivity_fluctuations": Example(
+        "Simulated scans of three groups at three sites, with fluctuations planted in two of them",
+        "simulated-scans.zip",
+        lambda: as_zip(*simulate_fluctuations(15)),
+        {
+            "control": "control",
+            "networks": NETWORKS,
+            "windows": [15, 25],
+            "validation": "by_site",
+            "trials": 5,
+        },
     ),
 }

@@ -1,8 +1,9 @@
 """A table that has been read, and its columns as numbers, times or text."""
 
-from collections.abc import Sequence
+import io
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +15,7 @@ from trajecta.tables.numbers import Numbers, parse_numbers
 from trajecta.tables.summary import Column, Summary
 from trajecta.tables.times import UNITS, compact_dates, parse_times
 
+_STORED = ("table", "rows", "matrices", "images")
 Codes = Sequence[float | str]  # values that a spec declares to mean "missing"
 
 
@@ -23,13 +25,16 @@ class Dataset:
     table: pa.Table
     rows: Ints  # each row's number in the user's file
     matrices: Sequence[Floats] = ()  # of scans: each row's time courses
+    images: Sequence[dict[str, Any]] = ()  # or where its image is in the uploaded zip
+    open_archive: Callable[[], IO[bytes]] = io.BytesIO
 
     def to_plain(self) -> dict[str, Any]:
-        return vars(self) | {"summary": self.summary.model_dump()}
+        plain = {name: getattr(self, name) for name in _STORED}
+        return plain | {"summary": self.summary.model_dump()}
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "Dataset":
-        return cls(Summary(**plain["summary"]), plain["table"], plain["rows"], plain["matrices"])
+        return cls(Summary(**plain["summary"]), *(plain[name] for name in _STORED))
 
     def cells(self, column: Column, at: Ints | None = None, missing: Codes = ()) -> pa.Array:
         cells = self.table[column.name].combine_chunks()

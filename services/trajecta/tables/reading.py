@@ -1,10 +1,12 @@
 """From a file or a DataFrame to a dataset."""
 
+import dataclasses
 import hashlib
+import io
 import re
 from collections import Counter
 from pathlib import Path
-from typing import Literal
+from typing import IO, Any, Literal, cast
 
 import numpy as np
 import pandas as pd
@@ -30,19 +32,27 @@ _ID = re.compile(r"\w[\w.-]*")
 def read_path(path: Path) -> Dataset:
     if not path.is_file():
         raise InputError(f"There is no file {str(path)!r}.")
-    limits.check_bytes(path.stat().st_size)
-    return read_bytes(path.read_bytes())
+    with path.open("rb") as file:
+        return dataclasses.replace(read_file(file), open_archive=lambda: path.open("rb"))
 
 
-def read_bytes(data: bytes, sheet: str | None = None) -> Dataset:
+def read_bytes(data: bytes) -> Dataset:
+    return read_file(io.BytesIO(data))
+
+
+def read_file(file: IO[bytes], sheet: str | None = None) -> Dataset:
     """The format is told by the content, whatever the file is called.
 
     Of a workbook, the largest sheet is read unless `sheet` names one.
     """
-    digest = hashlib.sha256(data).hexdigest()
-    if not is_zip_of_files(data):
-        return _read_table(data, digest, sheet)
-    return read_scans(Archive(data), lambda table: _read_table(table, digest))
+    if not (is_scans := is_zip_of_files(file)):
+        limits.check_bytes(file.seek(0, io.SEEK_END))
+    file.seek(0)
+    digest = hashlib.file_digest(cast(Any, file), "sha256").hexdigest()
+    if is_scans:
+        return read_scans(Archive(file), lambda table: _read_table(table, digest))
+    file.seek(0)
+    return _read_table(file.read(), digest, sheet)
 
 
 def _read_table(packed: bytes, digest: str, sheet: str | None = None) -> Dataset:

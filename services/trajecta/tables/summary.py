@@ -38,14 +38,17 @@ class Reading(BaseModel):
 
 
 class Scans(BaseModel):
-    regions: int
-    region_names: list[str] | None
+    regions: int = Field(0, description="0 for images.")
+    region_names: list[str] | None = None
+    other_images: list[str] = Field([], description="Masks, atlases and templates in the zip.")
     shortest: int
     longest: int
     samples: int = Field(description="Of all people together.")
-    transposed: int = Field(description="Files whose shape showed that columns are time.")
-    odd_shapes: list[str] = Field(description="People whose number of columns is not the usual.")
-    with_constant_regions: int
+    transposed: int = Field(0, description="Files whose shape showed that columns are time.")
+    odd_shapes: list[str] = Field(
+        [], description="People whose number of columns is not the usual."
+    )
+    with_constant_regions: int = 0
     groups: dict[str, int] = {}
     sites: dict[str, int] = {}
     trs: list[float] = []

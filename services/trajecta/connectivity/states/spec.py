@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import BaseModel, Field, model_validator
 
 from trajecta.analysis import Inputs, Result, Step
-from trajecta.connectivity.spec import ScansSpec
+from trajecta.connectivity.spec import ScansSpec, image_in
 from trajecta.errors import InputError, NotFoundError
 from trajecta.evaluation.names import ClassifierName
 from trajecta.schema import Options
@@ -46,6 +46,20 @@ class StateMethod(Options):
         return self.distance == "correlation" or self.algorithm == "dbscan"
 
 
+class Regions(Options):
+    """Where the time courses of images come from. Give one of the three."""
+
+    atlas: str | None = Field(None, description="An image of labels in the zip.")
+    ica: int | None = Field(None, ge=3, le=300, description="Components of a group ICA.")
+    template: str | None = Field(None, description="A 4-D image of maps in the zip, for GIG-ICA.")
+
+    @model_validator(mode="after")
+    def _just_one(self) -> Self:
+        if len(self.model_dump(exclude_none=True)) != 1:
+            raise InputError("Give one of atlas, ica and template.")
+        return self
+
+
 class Classify(Options):
     features: list[Feature] = Field(["betas", "static"], description="static always runs.")
     classifiers: list[ClassifierName] = Field(["svm"], min_length=1)
@@ -61,6 +75,7 @@ class StatesSpec(ScansSpec):
     )
 
     analysis: Literal["connectivity_states"] = "connectivity_states"
+    regions: Regions | None = None
     window: int = Field(22, ge=3, le=10_000, description="In samples at the median TR.")
     window_seconds: float | None = Field(None, gt=0, le=1e5, description="Instead of `window`.")
     taper: float = Field(3, ge=0, le=100, description="Its sigma in samples; 0 is a rectangle.")
@@ -73,23 +88,31 @@ class StatesSpec(ScansSpec):
         scans = self.scans(inputs)
         if self.window_seconds and not scans.trs:
             raise InputError("The participants need a column tr.", field="window_seconds")
-        if scans.regions < 3:
+        if (self.regions is None) == (scans.regions == 0):
+            raise InputError("Images need it, and time courses do not take it.", field="regions")
+        if name := self.regions and (self.regions.atlas or self.regions.template):
+            image_in(scans, name)
+        if 0 < scans.regions < 3:
             raise InputError("States need three regions or more.", field="dataset")
         if self.classify:
             self._check_folds(self.classify, scans)
             for name in self.classify.covariates or []:
                 inputs.summary(self.required_dataset()).column(name, "classify.covariates")
-        windows, edges = scans.samples / self.step, scans.regions * (scans.regions - 1) // 2
+        self.check_size(scans.samples, scans.regions, inputs.memory)
+
+    def check_size(self, samples: int, regions: int, memory: int) -> None:
+        """For images, the regions are known only once the job runs."""
+        windows, edges = samples / self.step, regions * (regions - 1) // 2
         if edges > LONGEST_FULL_MIXTURE and any(m.components == "all" for m in self.methods):
             raise InputError(
                 f"A full mixture takes up to {LONGEST_FULL_MIXTURE:,} edges.", field="methods"
             )
         needed = 4 * windows * edges * (1 + any(method.by_correlation for method in self.methods))
         needed += 2 * windows**2 * any(m.algorithm in ("ward", "dbscan") for m in self.methods)
-        if needed > inputs.memory:
+        if needed > memory:
             raise InputError(
                 f"About {windows:,.0f} windows of {edges:,} edges need {needed / 1e9:.1f} GB; "
-                f"a job may use {inputs.memory / 1e9:.1f} GB. Use a larger step or fewer regions.",
+                f"a job may use {memory / 1e9:.1f} GB. Use a larger step or fewer regions.",
                 field="step",
             )
 

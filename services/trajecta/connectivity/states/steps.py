@@ -6,7 +6,7 @@ import pandas as pd
 from trajecta.analysis import Result, Split, Step, Workspace, library_versions
 from trajecta.arrays import Bools, Floats, Ints
 from trajecta.clustering.lloyd import unit_rows
-from trajecta.connectivity.people import read_covariates, read_people
+from trajecta.connectivity.people import cleaned_courses, read_covariates, read_people
 from trajecta.connectivity.states import features
 from trajecta.connectivity.states.describe import describe
 from trajecta.connectivity.states.elbow import elbow, scan_k
@@ -26,7 +26,15 @@ TABLES = ["matrices", "sequences", "statistics", "transitions", "betas", "group_
 
 def prepare(work: Work) -> Split:
     spec, dataset = work.spec, work.dataset(work.spec.required_dataset())
-    people, courses = read_people(dataset, spec)
+    people, scans = read_people(dataset, spec), spec.scans(work)
+    if dataset.images:
+        from trajecta.connectivity.extraction import Images, region_courses  # needs the extra
+
+        courses, names = region_courses(Images(dataset, spec, people), spec, work.control)
+        spec.check_size(scans.samples, len(names), work.memory)
+    else:
+        courses = list(cleaned_courses(dataset, spec, people))
+        names = scans.region_names or [str(region) for region in range(scans.regions)]
     tr = people["tr"].fillna(1).to_numpy()
     sizes = np.round((spec.window_seconds or spec.window * np.median(tr)) / tr).astype(int)
     counts = (np.array([len(each) for each in courses]) - sizes) // spec.step + 1
@@ -75,7 +83,6 @@ def prepare(work: Work) -> Split:
         work.save("baselines", {name: values for name, values in baselines.items() if values.size})
     constant = people["participant"][[bool((np.ptp(each, axis=0) == 0).any()) for each in courses]]
     about = {"sha256": dataset.summary.sha256, "constant": constant.tolist()}
-    names = spec.scans(work).region_names or [str(region) for region in range(regions)]
     work.save("people", {"people": people, "index": index, "regions": names, **about})
 
     methods = range(len(spec.methods))

@@ -1,0 +1,67 @@
+"""Finding each person's 4-D image and confounds in an archive. Only headers are read here."""
+
+import importlib.util
+import json
+from pathlib import PurePosixPath
+from typing import Any
+
+from trajecta.errors import InputError
+from trajecta.scans.archive import Archive
+from trajecta.tables import limits
+
+PREPROCESSED = "_desc-preproc_bold.nii"
+TIME_UNITS = {"sec": 1.0, "msec": 1e-3}
+
+
+def is_image(name: str) -> bool:
+    return name.lower().endswith((".nii", ".nii.gz"))
+
+
+def require_imaging() -> None:
+    if not all(map(importlib.util.find_spec, ("nilearn", "picard"))):
+        raise InputError(
+            "NIfTI images need the imaging extra. In Trajecta's folder: pip install '.[imaging]'."
+        )
+
+
+def find_derivatives(archive: Archive, person: str) -> PurePosixPath:
+    """The one image of this person, by fMRIPrep's names; in a standard space if there are both."""
+    subject = f"sub-{person.removeprefix('sub-')}_"
+    runs = [p for p in archive.members if p.name.startswith(subject) and PREPROCESSED in p.name]
+    runs = [path for path in runs if "_space-MNI" in path.name] or runs
+    if len(runs) != 1:
+        raise InputError(f"There are {len(runs)} preprocessed runs. Name one in a column `file`.")
+    return runs[0]
+
+
+def describe_image(archive: Archive, path: PurePosixPath) -> dict[str, Any]:
+    """Its `file`, `volumes`, `tr` if that is stated, and fMRIPrep's `confounds` if any."""
+    import nibabel
+
+    try:
+        with archive.stream(path) as stream:
+            start = stream.read(540)
+        is_second = 540 in (int.from_bytes(start[:4], "little"), int.from_bytes(start[:4], "big"))
+        header: Any = (
+            nibabel.Nifti2Header(start) if is_second else nibabel.Nifti1Header(start[:348])
+        )
+        shape = header.get_data_shape()
+    except Exception:  # nibabel, gzip and zip each have errors of their own
+        raise InputError("The file is no NIfTI image, or is damaged.") from None
+    if len(shape) != 4 or shape[3] < 3:
+        raise InputError("The image must have four dimensions, the last being time.")
+    limits.check_bytes(4 * shape[0] * shape[1] * shape[2] * shape[3])
+    tr = float(header.get_zooms()[3]) * TIME_UNITS.get(header.get_xyzt_units()[1], 0)
+    if sidecar := archive.find(path.with_name(path.name.split(".nii")[0] + ".json")):
+        try:
+            tr = float(json.loads(archive.read(sidecar)).get("RepetitionTime", tr))
+        except (ValueError, TypeError, AttributeError):
+            raise InputError("The image's JSON file cannot be read.") from None
+    run = path.name.split("_space-")[0].split("_desc-")[0]
+    confounds = archive.find(path.with_name(f"{run}_desc-confounds_timeseries.tsv"))
+    return {
+        "file": str(path),
+        "volumes": shape[3],
+        "tr": round(tr, 6) if 0 < tr < 30 else None,
+        "confounds": confounds and str(confounds),
+    }
