@@ -39,10 +39,11 @@ SPECS = [
 
 def busy_slot(service, rng):
     """A worker and its process that hold a step; or, if there is no work, any worker."""
-    holding = "SELECT process FROM steps WHERE lease_until > extract(epoch FROM now())"
+    # Not a step that was hit before: three hits make it a job that kills its workers.
+    query = "SELECT process FROM steps WHERE lease_until > date_part('epoch', now()) AND losses = 0"
 
     def find():
-        ids = service.sql(holding).split()
+        ids = service.sql(query).split()
         return [(w, p) for w in service.workers for p in w.family() if str(p.pid) in ids]
 
     with contextlib.suppress(AssertionError):
@@ -123,12 +124,13 @@ def drill(service, jobs, faults, seed=0):
         paths = list(posting)
     wait_until(lambda: service.sql("SELECT count(*) FROM steps") == "0", 900, 1)
 
+    outcomes = service.sql("SELECT status, error::text, count(*) FROM jobs GROUP BY 1, 2")
+    assert outcomes == f"succeeded||{jobs}", outcomes
     for number, path in enumerate(paths):
         assert (
             persist(lambda path=path: api.get(f"{path}/labels")).text
             == expected[number % len(SPECS)]
         )
-    assert service.sql("SELECT status, count(*) FROM jobs GROUP BY 1") == f"succeeded|{jobs}"
     assert service.sql("SELECT count(*), max(times) FROM endings") == f"{jobs}|1"
     return Counter(done)
 

@@ -1,8 +1,8 @@
 """Simulated scans of three groups at several sites, with nonlinear coupling that comes and goes.
 
 Each network is a seed and six regions. While a network is coupled, its regions follow the size of
-the seed's signal but not its sign, a V shape that has no linear correlation. Patients switch between
-coupled and free in a planted network; everywhere else the coupling is steady.
+the seed's signal but not its sign, a V shape that has no linear correlation. Patients switch
+between coupled and free in a planted network; everywhere else the coupling is steady.
 """
 
 import numpy as np
