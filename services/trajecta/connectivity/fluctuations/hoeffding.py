@@ -21,6 +21,7 @@ from trajecta.distance.lanes import (
     minimum,
     multiply_add,
     pointer_at,
+    registers,
     splat,
     store,
 )
@@ -34,7 +35,7 @@ def hoeffding_phi2(x: ArrayLike, ys: ArrayLike) -> Floats:
     x, ys = for_kernel(x), for_kernel(ys)
     if x.ndim != 1 or ys.shape[1:] != x.shape or len(x) < 2:
         raise InputError("x must have shape (n,) and ys (m, n), with n at least 2.")
-    if np.isnan(x).any() or np.isnan(ys).any():
+    if np.isnan(x.min()) or np.isnan(ys.min(initial=0)):
         raise InputError("A value is missing.")
     return np.asarray(in_windows(x[None], ys[None])[0])
 
@@ -49,7 +50,7 @@ def in_windows(x: Floats, ys: Floats) -> Floats:
     counted = np.clip((ranks - below) / tied, 0, 1) - ranks / n
     weights = counted @ counted.transpose(0, 2, 1) * (180 / ((n**2 - 1) * (2 * n**2 + 7)))
     out = np.empty(ys.shape[:2])
-    _weigh(weights, for_kernel(ys), aligned_zeros(2 * n + 2), out)
+    _weigh(weights, for_kernel(ys), aligned_zeros(2 * n + 4), out)
     return np.clip(out, 0, 1)
 
 
@@ -59,6 +60,7 @@ def _weigh(weights: Floats, ys: Floats, scratch: Floats, out: Floats) -> None:
     values = pointer_at(scratch.ctypes.data, 0)
     above = pointer_at(scratch.ctypes.data, n * LANES)  # how many samples are larger
     totals = pointer_at(scratch.ctypes.data, 2 * n * LANES)
+    counts = registers()
     for window in range(windows):
         weight = pointer_at(weights.ctypes.data, window * n * n)
         for block in range(0, m, LANES):
@@ -68,11 +70,17 @@ def _weigh(weights: Floats, ys: Floats, scratch: Floats, out: Floats) -> None:
                 for j in range(n):
                     values[j * LANES + lane] = source[lane * n + j]
             total, unequal = splat(0.0), splat(0.0)
-            for j in range(n):
-                count, value, part = splat(0.0), load(values, j), splat(0.0)
+            for j in range(0, n, 4):  # four at a time, so that no sum waits for itself
+                for r in range(4):
+                    store(counts, r, splat(0.0))
                 for k in range(n):
-                    count = count + is_less(value, load(values, k))
-                store(above, j, count)
+                    for r in range(4):
+                        larger = is_less(load(values, j + r), load(values, k))
+                        store(counts, r, load(counts, r) + larger)
+                for r in range(4):
+                    store(above, j + r, load(counts, r))
+            for j in range(n):
+                count, part = load(above, j), splat(0.0)
                 for k in range(j):
                     part = multiply_add(
                         minimum(count, load(above, k)), splat(weight[j * n + k]), part

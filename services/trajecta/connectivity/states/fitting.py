@@ -11,7 +11,7 @@ from trajecta.control import Control
 from trajecta.distance.euclidean import euclidean_distances, in_blocks
 from trajecta.errors import InputError
 
-PCA_WINDOWS = 1500
+PCA_WINDOWS, CHECKED_WINDOWS = 1500, 600
 
 
 def find_states(
@@ -33,10 +33,10 @@ def find_states(
         raise InputError("There are too few windows for that many states.", field="methods")
     if method.algorithm == "kmeans":
         metric = method.distance or "euclidean"
-        first = lloyd.best_of(
-            windows, k, method.starts or 1, seed, control.between(0, 0.6), exemplars, metric
+        first = _starting_centres(
+            windows, training, exemplars, method, seed, control.between(0, 0.6)
         )
-        found = lloyd.refine(windows, first.centres, control.between(0.6, 1), training, metric)
+        found = lloyd.refine(windows, first, control.between(0.6, 1), training, metric)
         labels = _extend(windows, training, found.labels, found.centres, metric)
     elif method.components:
         labels = _by_mixture(windows, training, exemplars, method, seed, control)
@@ -66,6 +66,28 @@ def find_states(
     sizes = np.bincount(labels[training], minlength=max(k, labels.max() + 1))
     number = np.argsort(np.argsort(-sizes, kind="stable"))
     return number[labels], None if noise is None else int(number[noise])
+
+
+def _starting_centres(
+    windows: Singles,
+    training: Ints,
+    exemplars: Ints,
+    method: StateMethod,
+    seed: int,
+    control: Control,
+) -> Floats:
+    """The exemplars' centres, unless a sample of all windows has clearly better ones.
+
+    The spread across edges also peaks where two states overlap, so exemplars can miss a state.
+    """
+    k, metric, quiet = method.k or 0, method.distance or "euclidean", control.silent()
+    centres = lloyd.best_of(
+        windows, k, method.starts or 1, seed, control, exemplars, metric
+    ).centres
+    sample = np.sort(np.random.default_rng(seed).permutation(training)[:CHECKED_WINDOWS])
+    rival = lloyd.best_of(windows, k, 10, seed, quiet, sample, metric)
+    is_better = rival.cost < 0.99 * lloyd.refine(windows, centres, quiet, sample, metric).cost
+    return rival.centres if is_better else centres
 
 
 def _extend(windows: Singles, training: Ints, own: Ints, centres: Floats, metric: str) -> Ints:
