@@ -6,12 +6,13 @@ from contextlib import asynccontextmanager
 from importlib import metadata
 
 from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
 from trajecta_api import problems
 from trajecta_api.guard import Guard
 from trajecta_api.observer import Observer
-from trajecta_api.routes import datasets, health, jobs, results
+from trajecta_api.routes import datasets, health, jobs, page, results
 from trajecta_shared import reconciler
 from trajecta_shared.backend import Backend
 
@@ -40,6 +41,7 @@ def create_app(backend: Backend) -> FastAPI:
     app.add_middleware(Guard, backend=backend)
     app.add_middleware(Observer)
     problems.install(app)
-    for module in (datasets, jobs, results, health):
+    for module in (datasets, jobs, results, page, health):
         app.include_router(module.router)
+    app.mount("/web", StaticFiles(directory=page.FILES))
     return app

@@ -9,18 +9,9 @@ from typing import Any
 from rich.console import Console
 from rich.progress import Progress
 
-from trajecta.errors import InputError
-from trajecta.schema import read_json
 from trajecta_cli.summary import print_summary
 
 Report = Callable[[float, str], None]
-
-
-def read_spec(path: Path) -> dict[str, Any]:
-    spec = read_json(path.read_bytes())
-    if not isinstance(spec, dict):
-        raise InputError("The spec must be a JSON object.")
-    return spec
 
 
 def analyse(spec: dict[str, Any], file: Path | None, out: Path, server: str | None) -> None:
@@ -30,7 +21,7 @@ def analyse(spec: dict[str, Any], file: Path | None, out: Path, server: str | No
     for name, content in files.items():
         (out / name).write_bytes(content)
     print_summary(json.loads(files["result.json"]))
-    print(f"\nWritten to {out}: {', '.join(files)}")
+    print(f"\nThe report is {out / 'report.html'}, beside result.json and the tables.")
 
 
 def _here(spec: dict[str, Any], file: Path | None, report: Report) -> dict[str, bytes]:
@@ -39,6 +30,7 @@ def _here(spec: dict[str, Any], file: Path | None, report: Report) -> dict[str, 
 
     result = run(spec, file, progress=report)
     tables = {f"{name}.csv": to_csv(table) for name, table in result.tables.items()}
+    tables["report.html"] = result.report().encode()
     if getattr(result, "selected", None):
         tables["model.json"] = result.saved_model().model_dump_json().encode()
     return {"result.json": result.model_dump_json(indent=1).encode(), **tables}
@@ -62,6 +54,7 @@ def _remotely(
         f"{Path(name).name}.csv": client.request("GET", f"{job}/tables/{name}").content
         for name in result.json()["table_names"]
     }
+    tables["report.html"] = client.request("GET", f"{job}/report").content
     if result.json().get("selected"):
         tables["model.json"] = client.request("GET", f"{job}/model").content
     return {"result.json": result.content, **tables}

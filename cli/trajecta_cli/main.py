@@ -36,16 +36,32 @@ def demo(
 @app.command()
 def run(
     file: Annotated[Path | None, typer.Argument(help="The data, unless it is in the spec.")] = None,
-    spec: Annotated[Path, typer.Option(help="The job's spec, as JSON.")] = ...,  # type: ignore[assignment]
+    patient: Annotated[str | None, typer.Option(help="The column of patients.")] = None,
+    time: Annotated[str | None, typer.Option(help="The column of visit times.")] = None,
+    biomarkers: Annotated[str | None, typer.Option(help="Their columns, split by commas.")] = None,
+    log: Annotated[str | None, typer.Option(help="Those to log-transform.")] = None,
+    covariates: Annotated[
+        str | None, typer.Option(help="Columns to describe the clusters by.")
+    ] = None,
+    k: Annotated[str | None, typer.Option("--k", help="Numbers of clusters: 3, or 2-8.")] = None,
+    evidence: Annotated[bool | None, typer.Option(help="Test whether they are real.")] = None,
+    preset: Annotated[str | None, typer.Option(help="A whole study: adni.")] = None,
+    control: Annotated[str | None, typer.Option(help="For scans: the control group.")] = None,
+    spec: Annotated[
+        Path | None, typer.Option(help="A JSON spec, which the flags override.")
+    ] = None,
     out: Annotated[Path, typer.Option(help="Where the results go.")] = Path("trajecta-results"),
     server: Annotated[
         str | None, typer.Option(help="Run it on this service, with TRAJECTA_API_KEY.")
     ] = None,
 ) -> None:
-    """Run one analysis and write its result and tables."""
-    from trajecta_cli.analyse import analyse, read_spec
+    """Run one analysis and write its report, result and tables."""
+    from trajecta_cli.analyse import analyse
+    from trajecta_cli.flags import build_spec
 
-    analyse(read_spec(spec), file, out, server)
+    flags = {"patient": patient, "time": time, "biomarkers": biomarkers, "log": log, "k": k}
+    flags |= {"covariates": covariates, "preset": preset, "control": control}
+    analyse(build_spec(spec, flags, evidence), file, out, server)
 
 
 @app.command()

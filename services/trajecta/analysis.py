@@ -94,6 +94,10 @@ class Result(BaseModel):
         """`patient`, and either `cluster` (from 0; -1 is noise) or the reason in `excluded`."""
         return self.table("labels", model)
 
+    def report(self) -> str:
+        """One self-contained HTML page."""
+        return str(importlib.import_module("trajecta.report.render").render(self))
+
     def saved_model(self, model: str | None = None) -> BaseModel:
         raise NotFoundError("This analysis has no model that could place new patients.")
 

@@ -59,7 +59,7 @@ def test_one_key_cannot_reach_anothers_data_by_any_route(tight):
     same_key = {"Idempotency-Key": "shared", "Prefer": "wait=60"}
     job = ours.post("/jobs", json=spec, headers=same_key).json()["id"]
     for pattern, methods in tight.api.get("/openapi.json").json()["paths"].items():
-        path = pattern.format(job_id=job, dataset_id=dataset, name="labels")
+        path = pattern.format(job_id=job, dataset_id=dataset, name="labels", analysis="none")
         for method in methods if pattern not in ("/healthz", "/readyz") else ():
             problem(tight.api.request(method, path), 401)
             if "{" in pattern:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import pandas as pd
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.responses import StreamingResponse
+from fastapi.responses import HTMLResponse, StreamingResponse
 
 from trajecta.tables.writing import to_csv, to_json
 from trajecta.trajectories.saved import SavedModel
@@ -45,6 +45,12 @@ def get_table(
 ) -> Response:
     """One of the result's `table_names`."""
     return _table(request, name, job_store.result(backend, owner, job_id).table(name, model))
+
+
+@router.get("/report", response_class=HTMLResponse)
+def get_report(job_id: str, backend: UsingBackend, owner: Owner) -> str:
+    """One self-contained HTML file."""
+    return job_store.result(backend, owner, job_id).report()
 
 
 @router.get("/model", response_model=SavedModel)

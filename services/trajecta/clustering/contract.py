@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist, pdist
@@ -77,13 +78,15 @@ class Fit:
     """One clustering, or the reason why there is none.
 
     Where the algorithm gives each item to its nearest prototype, `prototypes` has one for each
-    cluster. `parameters` is whatever it found out about its own settings.
+    cluster. `parameters` is whatever it found out about its own settings. `layout` is for
+    drawing: small groups, each with one of its `members` and its size, and how they are arranged.
     """
 
     labels: Ints | None = None
     prototypes: Series | None = None
     parameters: dict[str, float] = field(default_factory=dict)
     k: int | None = None
+    layout: dict[str, Any] | None = None
     reason: str | None = None
 
     @property

@@ -1,5 +1,7 @@
 """Agglomerative clustering. One tree serves every cut; building it copies the matrix."""
 
+from typing import Any
+
 import numpy as np
 from scipy.cluster import hierarchy
 
@@ -10,14 +12,32 @@ from trajecta.clustering.options import Clusterer
 from trajecta.compiled import kernel
 from trajecta.control import Control
 
+DRAWN_BRANCHES = 20
+
 
 def fit(space: Space, options: Clusterer, request: Request) -> list[Fit]:
     tree = tree_of(space, options, request.control)
+    layout = _top_of(tree)
     if options.threshold is not None:
         # Centroid linkage can merge lower than before; the first merge above the threshold ends it.
         merges = (np.maximum.accumulate(tree[:, 2]) <= options.threshold).sum()
-        return [Fit(cut(tree, int(merges)))]
-    return [Fit(cut(tree, len(space) - k), k=k) for k in request.ks]
+        return [Fit(cut(tree, int(merges)), layout=layout)]
+    return [Fit(cut(tree, len(space) - k), k=k, layout=layout) for k in request.ks]
+
+
+def _top_of(tree: Floats) -> dict[str, Any]:
+    """The last merges, as a tree of their own whose leaves are whole branches."""
+    n, below = len(tree) + 1, max(0, len(tree) + 1 - DRAWN_BRANCHES)
+    top = tree[below:].copy()
+    nodes = np.sort(top[:, :2].ravel())
+    top[:, :2], top[:, 3] = np.searchsorted(nodes, top[:, :2]), 2
+    members, sizes = [], []
+    for node in nodes[: len(top) + 1].astype(int).tolist():
+        sizes.append(1 if node < n else int(tree[node - n, 3]))
+        while node >= n:
+            node = int(tree[node - n, 0])
+        members.append(node)
+    return {"members": members, "sizes": sizes, "merges": top.tolist()}
 
 
 def tree_of(space: Space, options: Clusterer, control: Control) -> Floats:

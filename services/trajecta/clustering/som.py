@@ -30,10 +30,16 @@ def fit(space: Space, options: Clusterer, request: Request) -> list[Fit]:
     nearest = space.distances_to(Series.from_stack(weights[:, None]), request.control).argmin(
         axis=1
     )
-    winners, winner_of = np.unique(nearest, return_inverse=True)
+    winners, members, winner_of, sizes = np.unique_all(nearest)
+    layout = {
+        "members": members.tolist(),
+        "sizes": sizes.tolist(),
+        "neurons": winners.tolist(),
+        "side": side,
+    }
     tree = hierarchy.linkage(weights[winners], "ward") if len(winners) > 1 else np.empty((0, 4))
     return [
-        Fit(cut(tree, len(winners) - k)[winner_of], parameters={"side": side}, k=k)
+        Fit(cut(tree, len(winners) - k)[winner_of], parameters={"side": side}, k=k, layout=layout)
         if k <= len(winners)
         else Fit(k=k, reason=f"Only {len(winners)} neurons of the map won any patient.")
         for k in request.ks

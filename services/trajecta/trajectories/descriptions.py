@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy.special import stdtrit
 
 from trajecta.arrays import Floats, Ints
@@ -24,6 +25,20 @@ def _observations(
             "value": observed.values[:, channel],
         }
         yield name, pd.DataFrame(table).dropna()
+
+
+def values(
+    observed: Series, times: Floats, names: list[str], labels: Ints, ids: pa.ChunkedArray
+) -> pd.DataFrame:
+    """Every value that was used, at its point of the timeline."""
+    patients = ids.take(observed.owners).to_pandas()
+    tables = (
+        table.assign(patient=patients, biomarker=name)
+        for name, table in _observations(observed, times, names, labels)
+    )
+    return pd.concat(tables, ignore_index=True)[
+        ["patient", "cluster", "biomarker", "time", "value"]
+    ]
 
 
 def courses(observed: Series, times: Floats, names: list[str], labels: Ints) -> pd.DataFrame:

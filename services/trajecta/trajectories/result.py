@@ -131,6 +131,16 @@ class TrajectoriesResult(Result):
             usual_distances=fitted["usual_distances"],
         )
 
+    def layout(self, model: str | None = None) -> dict[str, Any] | None:
+        """The top of the model's dendrogram, or its map, with the cluster of each part."""
+        found = self.model(model)
+        first = next(m for m in self.models if (m.cohort, m.method) == (found.cohort, found.method))
+        layout = self._fitted(first)["layouts"]
+        return layout and {
+            **layout,
+            "clusters": self._fitted(found)["labels"][layout["members"]].tolist(),
+        }
+
     def _fitted(self, model: Model) -> dict[str, Any]:
         """What the search kept of a model."""
         row = [other.id for other in self.models if other.cohort == model.cohort].index(model.id)
@@ -150,6 +160,9 @@ class TrajectoriesResult(Result):
             describe = descriptions.courses if name == "courses" else descriptions.trends
             return describe(observed, cohort["times"], found.biomarkers, labels)
         patients, included = self._load("patients"), cohort["reason"] < 0
+        if name == "values":
+            ids = patients["ids"]["patient"].filter(included)
+            return descriptions.values(observed, cohort["times"], found.biomarkers, labels, ids)
         if name == "transitions" and self.spec.diagnosis:
             stages = self.spec.diagnosis.stages
             return descriptions.transitions(patients["diagnoses"][included], stages, labels)

@@ -99,6 +99,11 @@ def search_set(work: Work, index: int) -> None:
         "rows": [_row(spec, candidate, cohort.summary.included) for candidate in candidates],
         "labels": labels,
         "silhouettes": silhouettes,
+        # Once for each method, whose values of k share it.
+        "layouts": [
+            each.fit.layout if at == 0 or each.method != candidates[at - 1].method else None
+            for at, each in enumerate(candidates)
+        ],
         "usual_distances": [candidate.usual_distances for candidate in candidates],
         "prototypes": [each and [part.tolist() for part in each.split()] for each in prototypes],
     }
@@ -168,7 +173,7 @@ def select(work: Work) -> Split | Result:
         spec=spec,
         data_sha256=prepared["sha256"],
         versions=library_versions("scipy", "scikit-learn", "pandas", "minisom", "statsmodels"),
-        table_names=["labels", "patients", "models", "courses", "trends"]
+        table_names=["labels", "patients", "models", "values", "courses", "trends"]
         + ["transitions"] * bool(spec.diagnosis)
         + ["covariates"] * bool(spec.covariates),
     )

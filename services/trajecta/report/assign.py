@@ -1,0 +1,38 @@
+"""The report of an `assign` job."""
+
+from trajecta.assign.spec import AssignResult
+from trajecta.report.blocks import Figure, Report, by_cluster, cluster_name, colour
+from trajecta.report.trajectories import flow
+
+
+def build(result: AssignResult) -> Report:
+    sizes = ", ".join(f"{size:,} in cluster {at}" for at, size in enumerate(result.sizes))
+    finding = [
+        f"Of {result.cohort.patients:,} patients, {result.cohort.included:,} were placed: {sizes}.",
+        f"{result.unusual:,} are unlike every cluster.",
+    ]
+    if result.validation and (rand := result.validation.adjusted_rand_index) is not None:
+        finding.append(f"Clustered afresh, they agree at an adjusted Rand index of {rand:.2f}.")
+    traces = [
+        {
+            "type": "histogram",
+            "x": part["margin"][:20_000].tolist(),
+            "name": cluster_name(group),
+            "marker": {"color": colour(group)},
+        }
+        for group, part in by_cluster(result.table("patients"))
+    ]
+    margins = Figure(
+        "How clear each placement is",
+        traces,
+        "Margin (0 is a toss-up)",
+        "Patients",
+        {"barmode": "stack"},
+    )
+    methods = f"Patients were prepared as for model {result.model}, without refitting, and given the cluster of the nearest prototype or training patient."
+    return Report(
+        "New patients in known clusters",
+        finding,
+        {"Patients": [margins, flow(result.cohort)]},
+        methods,
+    )

@@ -1,0 +1,21 @@
+"""What the reports of the brain analyses share."""
+
+from trajecta.connectivity.spec import ScansSpec
+
+GROUP_COLOURS = ("#222222", "#AA4499", "#999933", "#44AA99")  # apart from those of states
+
+
+def preparation(spec: ScansSpec) -> str:
+    """A sentence on the cleaning, if there was any."""
+    options, steps = spec.cleaning, []
+    if spec.smoothing:
+        steps.append(f"smoothing at {spec.smoothing:g} mm")
+    if options.drop_volumes:
+        steps.append(f"dropping the first {options.drop_volumes} volumes")
+    if options.confounds:
+        steps.append(f"regressing out {', '.join(map(str, options.confounds))} and a trend")
+    if options.band_pass:
+        steps.append("band-pass filtering from {:g} to {:g} Hz".format(*options.band_pass))
+    if options.despike:
+        steps.append("wavelet despiking")
+    return f"Scans were prepared by {', '.join(steps)}. " if steps else ""

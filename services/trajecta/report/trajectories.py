@@ -1,0 +1,276 @@
+"""The report of a `trajectories` job."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.cluster.hierarchy import dendrogram
+
+from trajecta.report import evidence, wording
+from trajecta.report.blocks import (
+    GREY,
+    Figure,
+    Report,
+    Table,
+    band,
+    by_cluster,
+    cluster_name,
+    colour,
+    heat_map,
+    in_words,
+    line,
+    number,
+    text,
+    trace,
+)
+from trajecta.trajectories.result import CohortSummary, Model, TrajectoriesResult
+
+INDIVIDUALS, POINTS = 40, 20_000  # per cluster, and per figure
+MOST_BIOMARKERS = MOST_CLUSTERS = 12
+
+
+def build(result: TrajectoriesResult) -> Report:
+    model, courses = result.model(), result.table("courses")
+    clock = (
+        f"Time ({result.cohort.time_unit})"
+        if result.cohort.time_unit
+        else wording.clock(result.spec)
+    )
+    values = result.table("values").query(f"cluster < {MOST_CLUSTERS}")
+    sections: dict[str, list[Figure | Table]] = {
+        "The groups": [
+            _courses(
+                name,
+                courses[courses["biomarker"] == name],
+                values[values["biomarker"] == name],
+                model,
+                clock,
+                result,
+            )
+            for name in model.biomarkers[:MOST_BIOMARKERS]
+        ],
+        "Are they real?": evidence.blocks(result.evidence) if result.evidence else [],
+        "Survival": evidence.survival(result, clock) if result.survival else [],
+        "Who is in them": _descriptions(result),
+        "Patients": [flow(result.cohort)],
+        "The search": _search(result, model),
+    }
+    title = f"Trajectories of {', '.join(model.biomarkers[:MOST_BIOMARKERS])}"
+    verdict = result.evidence.verdict if result.evidence else None
+    return Report(
+        title, wording.finding(result, courses), sections, wording.methods(result), verdict
+    )
+
+
+def flow(cohort: CohortSummary) -> Table:
+    left = [cohort.patients, *cohort.steps.values()]
+    steps = ["In the data", *(f"Excluding: {step.replace('_', ' ')}" for step in cohort.steps)]
+    return Table(
+        "Patient flow",
+        pd.DataFrame({"Step": steps, "Excluded": [0, *-np.diff(left)], "Left": left}),
+    )
+
+
+def _courses(
+    name: str,
+    means: pd.DataFrame,
+    values: pd.DataFrame,
+    model: Model,
+    clock: str,
+    result: TrajectoriesResult,
+) -> Figure:
+    behind, ahead = [], []
+    for group, part in by_cluster(values):
+        patients = part["patient"].drop_duplicates()
+        count = min(
+            INDIVIDUALS,
+            len(patients),
+            1 + POINTS * len(patients) // len(part) // (len(model.sizes) + 1),
+        )
+        shown = part[part["patient"].isin(patients.sample(count, random_state=0))]
+        breaks = np.flatnonzero(shown["patient"].ne(shown["patient"].shift()))
+        x, y = (np.insert(shown[column].to_numpy(), breaks, np.nan) for column in ("time", "value"))
+        behind.append(line(x, y, colour(group, 0.15), style={"width": 1}, hoverinfo="skip"))
+        course = means[means["cluster"] == group]
+        behind += band(course["time"], course["low"], course["high"], colour(group, 0.25))
+        label = f"{cluster_name(group)} (n = {len(patients)})"
+        ahead.append(line(course["time"], course["mean"], colour(group), label, style={"width": 3}))
+    divisor = result.spec.divide_by.get(name)
+    label, is_log = f"{name} / {divisor}" if divisor else name, name in result.spec.transform
+    note = f"Means of observed values with 95% intervals; up to {INDIVIDUALS} patients of each cluster behind."
+    layout = {"yaxis": {"type": "log", "minorloglabels": "complete"}} if is_log else {}
+    return Figure(
+        f"Course of {label}", behind + ahead, clock, label + " (log scale)" * is_log, layout, note
+    )
+
+
+def _descriptions(result: TrajectoriesResult) -> list[Figure | Table]:
+    blocks: list[Figure | Table] = []
+    if "transitions" in result.table_names:
+        bars = [
+            trace(
+                "bar",
+                (part["first"] + " → " + part["last"]).map(text),
+                100 * part["share"],
+                name=cluster_name(group),
+                marker={"color": colour(group)},
+            )
+            for group, part in by_cluster(result.table("transitions"))
+        ]
+        blocks.append(
+            Figure(
+                "Diagnosis transitions",
+                bars,
+                "First → last diagnosis",
+                "Patients of the cluster (%)",
+                {"xaxis": {"tickangle": -40}},
+            )
+        )
+    if "covariates" in result.table_names:
+        table = result.table("covariates").query(f"cluster < {MOST_CLUSTERS}").fillna({"level": ""})
+        table["cell"] = [
+            f"{count} ({share:.0%})"
+            if level
+            else ""
+            if np.isnan(mean)
+            else f"{number(mean)} ({number(sd)})"
+            for level, count, share, mean, sd in table[
+                ["level", "count", "share", "mean", "sd"]
+            ].to_numpy()
+        ]
+        keys = table.drop_duplicates(["covariate", "level"]).set_index(["covariate", "level"])
+        wide = table.pivot(index=["covariate", "level"], columns="cluster", values="cell").loc[
+            keys.index
+        ]
+        wide = wide.rename(columns=cluster_name)
+        wide["Missing"] = table.groupby(["covariate", "level"])["missing"].sum()
+        tests = in_words(keys, "test", "effect_measure")[
+            ["test", "p_value", "p_holm", "effect_measure", "effect"]
+        ]
+        tests = tests.set_axis(
+            ["Test", "p", "p (Holm)", "Effect measure", "Effect"], axis="columns"
+        )
+        frame = wide.join(tests).rename_axis(["Covariate", "Level"]).reset_index()
+        blocks.append(Table("Covariates", frame, "Mean (SD), or patients (share)."))
+    return blocks
+
+
+def _search(result: TrajectoriesResult, chosen: Model) -> list[Figure | Table]:
+    score = result.spec.select_by
+    label, table = score.replace("_", " ").capitalize(), result.table("models")
+    tried = sorted(
+        (
+            m
+            for m in result.models
+            if (m.cohort, m.method) == (chosen.cohort, chosen.method) and m.rank
+        ),
+        key=lambda m: m.k or 0,
+    )
+    marker = {
+        "size": [14 if m is chosen else 8 for m in tried],
+        "symbol": ["circle" if m.admissible else "circle-open" for m in tried],
+    }
+    scores = line(
+        [m.k for m in tried],
+        [getattr(m, score) for m in tried],
+        GREY,
+        mode="lines+markers",
+        marker=marker,
+    )
+    note = "For the selected method. The large point is selected, and open ones are not admissible."
+    blocks: list[Figure | Table] = [
+        Figure(
+            "Score by number of clusters",
+            [scores],
+            "Clusters (k)",
+            label,
+            {"xaxis": {"dtick": 1}},
+            note,
+        )
+    ]
+    if layout := result.layout():
+        blocks.append(_dendrogram(layout) if "merges" in layout else _map(layout))
+    table["method"] = table["representation"] + " " + table["algorithm"]
+    best = (
+        table[table["admissible"]]
+        .groupby(["biomarkers", "method"])[score]
+        .max()
+        .unstack()
+        .astype(float)
+    )
+    if best.size > 1:
+        figure = heat_map(
+            "Best admissible score by biomarkers and method",
+            best.rename(index=lambda name: name[:28]).groupby(level=0).max(),
+            "",
+            "",
+            label,
+        )
+        figure.wide, figure.layout["height"] = True, 200 + 24 * len(best)
+        figure.traces[0]["texttemplate"] = "%{z:.2f}"
+        if score == "silhouette":
+            figure.note = "Silhouettes of different biomarkers or representations do not compare."
+        blocks.append(figure)
+    columns = [
+        "rank",
+        "id",
+        "biomarkers",
+        "method",
+        "parameters",
+        "k",
+        "sizes",
+        "silhouette",
+        "progression_accuracy",
+        "progression_p_value",
+        "admissible",
+        "reason",
+    ]
+    frame = (
+        table[columns]
+        .dropna(axis="columns", how="all")
+        .rename(columns=lambda name: name.replace("_", " ").capitalize())
+    )
+    return [
+        *blocks,
+        Table(
+            "All models",
+            frame,
+            "Silhouettes compare only within one set of biomarkers and one representation.",
+        ),
+    ]
+
+
+def _dendrogram(layout: dict[str, Any]) -> Figure:
+    drawn = dendrogram(np.array(layout["merges"]), no_plot=True)
+    x, y = (
+        np.insert(np.array(drawn[name]), 4, np.nan, axis=1).ravel() for name in ("icoord", "dcoord")
+    )
+    leaves, places = drawn["leaves"], 5 + 10 * np.arange(len(drawn["leaves"]))
+    marker = {"size": 9, "color": [colour(layout["clusters"][leaf]) for leaf in leaves]}
+    ends = line(places, 0 * places, GREY, mode="markers", marker=marker)
+    axis = {
+        "tickvals": places.tolist(),
+        "ticktext": [layout["sizes"][leaf] for leaf in leaves],
+        "showgrid": False,
+    }
+    return Figure(
+        "The top of the dendrogram",
+        [line(x, y, "#444", style={"width": 1}), ends],
+        "Patients in each branch",
+        "Distance",
+        {"xaxis": axis},
+    )
+
+
+def _map(layout: dict[str, Any]) -> Figure:
+    rows, columns = np.divmod(layout["neurons"], layout["side"])
+    sizes = 5 + 18 * np.sqrt(np.array(layout["sizes"]) / max(layout["sizes"]))
+    marker = {"size": sizes.tolist(), "color": [colour(each) for each in layout["clusters"]]}
+    note = "A point for each winning neuron, sized by its patients and coloured by its cluster."
+    return Figure(
+        "Self-organising map",
+        [line(columns, rows, GREY, mode="markers", marker=marker)],
+        "Column",
+        "Row",
+        note=note,
+    )
