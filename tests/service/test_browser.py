@@ -1,5 +1,6 @@
 """The page, the reports and Swagger UI in headless Chromium."""
 
+import html
 import shutil
 
 import numpy as np
@@ -94,7 +95,7 @@ def test_from_upload_to_report_by_keyboard(page, tmp_path):
     expect(report.get_by_role("cell", name=DIV)).to_be_visible()
     with report.expect_download() as saved:
         report.locator(".modebar-btn").first.dispatch_event("click")
-    assert "Course of &lt;script&gt;" in saved.value.path().read_text()
+    assert f"Course of {SCRIPT}" in html.unescape(saved.value.path().read_text())
     with page.expect_download() as saved:
         page.get_by_role("button", name="Download labels").click()
     assert f"{DIV}," in saved.value.path().read_text()
