@@ -263,11 +263,12 @@ def test_time_courses_are_read_however_they_are_saved(form):
         (FORMS["npy"](SCANS[2])[:-15], "abc", "'id-2': The file is cut off"),
         (text(SCANS[2][:, :3]), "abc", "'id-2' does not have the 4 regions"),
         (text(SCANS[2]) + b"1,2,NaN,4\n", "abc", "'id-2': Row 35 .* missing"),
+        (b"1,#DIV/0!,3,4\n" + text(SCANS[2]), "abc", "'id-2': Row 1 has text"),
         (b"", "abx", "'id-2': The file is not in the zip"),
         (b"", "abb", "'id-1', 'id-2' is given a file that is listed twice"),
         (b"", ["a", "b", "../c"], "leads out of the zip"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_faults_name_the_person(last, names, message):
     with pytest.raises(trajecta.InputError, match=message):

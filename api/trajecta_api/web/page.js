@@ -64,8 +64,8 @@ function offer({ columns, scans }) {
     choose("time", names, GUESSES.time, "(a column per visit)");
     choose("variable", names, GUESSES.variable, "(a column each)");
     choose("value", names, GUESSES.value);
-    const numbers = columns.filter(column => column.kind === "number");
-    const likely = numbers.filter(({ name, distinct }) => !NO_BIOMARKER.test(name) && (distinct ?? 99) > 10);
+    const numbers = columns.filter(column => column.kind === "number"), keys = [$("patient").value, $("time").value];
+    const likely = numbers.filter(({ name, distinct }) => !keys.includes(name) && !NO_BIOMARKER.test(name) && (distinct ?? 99) > 10);
     $("biomarkers").replaceChildren(...numbers.map(column => element("label", {},
       element("input", { type: "checkbox", value: column.name, checked: column === likely[0] }), ` ${column.name}`)));
   }

@@ -95,8 +95,7 @@ def _courses(
         behind += band(course["time"], course["low"], course["high"], colour(group, 0.25))
         label = f"{cluster_name(group)} (n = {len(patients)})"
         ahead.append(line(course["time"], course["mean"], colour(group), label, style={"width": 3}))
-    divisor = result.spec.divide_by.get(name)
-    label, is_log = f"{name} / {divisor}" if divisor else name, name in result.spec.transform
+    label, is_log = wording.measured(result.spec, name), name in result.spec.transform
     note = f"Means of observed values with 95% intervals; up to {INDIVIDUALS} patients of each cluster behind."
     layout = {"yaxis": {"type": "log", "minorloglabels": "complete"}} if is_log else {}
     return Figure(

@@ -40,6 +40,10 @@ def clock(spec: TrajectoriesSpec) -> str:
     return f"Time (in the unit of “{spec.columns.time}”)" if spec.columns.time else "Time"
 
 
+def measured(spec: TrajectoriesSpec, name: str) -> str:
+    return f"{name} / {spec.divide_by[name]}" if name in spec.divide_by else name
+
+
 def finding(result: TrajectoriesResult, courses: pd.DataFrame) -> list[str]:
     model, cohort = result.model(), result.cohort
     if result.selected is None:
@@ -55,7 +59,7 @@ def finding(result: TrajectoriesResult, courses: pd.DataFrame) -> list[str]:
     ends = courses.groupby(["cluster", "biomarker"])["mean"].agg(["first", "last"])
     for cluster, size in enumerate(model.sizes[:6]):
         changes = (
-            f"{name} goes from {' to '.join(map(number, np.ravel(ends.loc[[(cluster, name)]])))}"
+            f"{measured(result.spec, name)} goes from {' to '.join(map(number, np.ravel(ends.loc[[(cluster, name)]])))}"
             for name in model.biomarkers[:3]
         )
         found.append(f"In cluster {cluster} ({size:,} patients), on average, {'; '.join(changes)}.")

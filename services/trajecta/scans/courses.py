@@ -41,14 +41,14 @@ def _from_matlab(data: bytes) -> np.ndarray:
 
 
 def _from_text(text: str) -> tuple[Floats, list[str] | None]:
-    lines = [line for line in text.splitlines() if line.strip(" \t,;")]
+    lines = [line for line in text.replace("−", "-").splitlines() if line.strip(" \t,;")]
     if len(lines) < 3:
         raise InputError("The file is empty, or has fewer than three rows.")
     middle = lines[len(lines) // 2]
     separator = next((mark for mark in ";\t," if mark in middle.strip()), None)
     rows = [line.rstrip("\t ,;").split(separator) for line in lines]
     width = len(rows[len(rows) // 2])
-    first = next((at for at, row in enumerate(rows) if all(map(_is_number, row))), len(rows))
+    first = next((at for at, row in enumerate(rows) if _is_data(row, width)), len(rows))
     above, body = rows[:first], rows[first:]
     for at, row in enumerate(body, start=first + 1):
         if len(row) != width:
@@ -78,6 +78,12 @@ def _numbers(body: list[list[str]], above: int) -> Floats:
     return np.array(
         [["nan" if c in _MISSING else c.replace(",", ".") for c in row] for row in cells], float
     )
+
+
+def _is_data(row: list[str], width: int) -> bool:
+    """One bad cell must not make the first row of values pass for a header."""
+    numbers = sum(_is_number(cell) for cell in row if cell.strip())
+    return not row[0].startswith("# ") and row[0] != "#" and numbers > width / 2
 
 
 def _is_number(cell: str) -> bool:
