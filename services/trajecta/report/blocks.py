@@ -98,7 +98,7 @@ def heat_map(
     title: str, table: pd.DataFrame, x: str, y: str, scale: str, /, **options: Any
 ) -> Figure:
     """`options` go to the trace."""
-    cells = {"type": "heatmap", "z": table.round(3).to_numpy().tolist(), "hoverongaps": False}
+    cells = {"type": "heatmap", "z": table.round(4).to_numpy().tolist(), "hoverongaps": False}
     cells |= {"x": list(map(text, table.columns)), "y": list(map(text, table.index))}
     cells |= {
         "colorscale": "Viridis",

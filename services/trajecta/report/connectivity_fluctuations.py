@@ -80,7 +80,15 @@ def _figures(ours: Contrast, alike: list[Contrast], curves: pd.DataFrame) -> lis
     top = ours.ranking[:10][::-1]
     names = [text(f"{' + '.join(each.networks)}, {each.window} samples ") for each in top]
     ranking = trace(
-        "bar", [each.auc for each in top], names, orientation="h", marker={"color": GREY}
+        "bar",
+        [each.auc for each in top],
+        names,
+        orientation="h",
+        marker={"color": "#cfd8df"},
+        text=names,
+        textposition="auto",
+        insidetextanchor="start",
+        textangle=0,
     )
     areas = {split.name: split.auc for split in ours.splits}
     rocs = [line([0, 1], [0, 1], GREY, style={"dash": "dot", "width": 1})] + [
@@ -106,7 +114,7 @@ def _figures(ours: Contrast, alike: list[Contrast], curves: pd.DataFrame) -> lis
             [ranking],
             "AUC within the training data",
             "",
-            {"xaxis": {"range": [0, 1]}},
+            {"xaxis": {"range": [0, 1]}, "yaxis": {"showticklabels": False}},
         ),
         Figure("ROC curves of Φ², by test set (AUC)", rocs, "1 − specificity", "Sensitivity"),
         heat_map(
@@ -117,6 +125,7 @@ def _figures(ours: Contrast, alike: list[Contrast], curves: pd.DataFrame) -> lis
             "Predictions",
             texttemplate="%{z}",
             zmin=0,
+            zmax=max(map(max, ours.confusion)),
             colorscale=[[0, "#fff"], [1, "#0072B2"]],
         ),
     ]
