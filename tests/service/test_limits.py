@@ -6,13 +6,13 @@ import subprocess
 import pytest
 
 import trajecta
-from tests.examples import LONG, SIMPLE, SMALL, two_groups, walks
+from tests.examples import SIMPLE, SMALL, two_groups, walks
 from tests.harness import Api, Embedded, problem, wait_until
 
 
 @pytest.fixture(scope="module")
 def tight(tmp_path_factory):
-    settings = {"max_queue": 2, "deadline_seconds": 4, "retention_days": 12 / 86400}
+    settings = {"max_queue": 2, "deadline_seconds": 8, "retention_days": 12 / 86400}
     with Embedded(
         tmp_path_factory.mktemp("tight"), threads=1, job_memory="10MB", **settings
     ) as service:
@@ -20,14 +20,16 @@ def tight(tmp_path_factory):
 
 
 def test_a_full_queue_answers_429_and_the_deadline_empties_it(tight):
-    jobs = [tight.api.submit(LONG), tight.api.submit(LONG)]
+    # Much work in a small body, so that all three requests arrive well within the deadline.
+    long = {"series": walks(6, 12_000), "methods": [{"radius": r} for r in range(11_800, 12_000)]}
+    jobs = [tight.api.submit(long), tight.api.submit(long)]
     refused = tight.api.post("/jobs", json=SMALL)
     assert ("2 of your jobs" in problem(refused, 429), refused.headers["Retry-After"]) == (
         True,
         "30",
     )
     for job in jobs:
-        assert "deadline of 4 seconds" in tight.api.wait(job)["error"]["detail"]
+        assert "deadline of 8 seconds" in tight.api.wait(job)["error"]["detail"]
     tight.api.run(SMALL)
 
 
