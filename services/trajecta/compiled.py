@@ -15,12 +15,18 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Compile a helper into its callers, where LLVM unrolls its loops for constant arguments."""
+    """Compile a helper into its callers."""
     # Unlike njit, this types the helper once, not once for each constant it is called with.
     return cast(Function, register_jitable(forceinline=True, error_model="numpy")(function))
 
 
+def unrolled(function: Function) -> Function:
+    """As `inlined`, but compiled anew for each constant argument, which unrolls its loops."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+    return cast(Function, numba.njit(forceinline=True, **options)(function))
+
+
 def reordered(function: Function) -> Function:
-    """As `inlined`, for a sum whose terms may be added in any order, and so in vector lanes."""
-    flags = {"reassoc", "contract"}
+    """As `inlined`, for a sum or minimum that may be taken in any order, in vector lanes."""
+    flags = {"reassoc", "contract", "nnan", "nsz"}
     return cast(Function, register_jitable(forceinline=True, fastmath=flags)(function))

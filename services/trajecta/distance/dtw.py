@@ -16,6 +16,7 @@ from trajecta.errors import InputError
 
 # The size of a tile in cells times channels: about 1 ms to 50 ms of work.
 SMALLEST_TILE, LARGEST_TILE = 5e6, 2e8
+PACKED_VALUES = 40_000  # of a tile's targets, so that they stay in the second-level cache
 
 
 def dtw_distances(
@@ -82,8 +83,9 @@ def _fill(
     cost = pair_cost(targets, radius)
     pairs = np.clip(out.size * cost / (16 * control.threads), SMALLEST_TILE, LARGEST_TILE) / cost
     # Each tile packs its targets anew, which pays only if enough queries then use them.
-    least_rows = 1 + int(128 / lengths.mean())
-    width = min(len(targets), LANES * math.ceil(pairs / least_rows / LANES))
+    least_rows = 1 + int(512 / lengths.mean())
+    width = min(pairs / least_rows, PACKED_VALUES / (lengths.mean() * targets.channels))
+    width = min(len(targets), LANES * math.ceil(width / LANES))
     height = math.ceil(pairs / width)
 
     def fill(corner: tuple[int, int]) -> None:
@@ -99,7 +101,7 @@ def _fill(
             wanted_from[top : top + height],
             out_offsets[top : top + height],
             out,
-            aligned_zeros(scratch_vectors(longest, targets.channels)),
+            aligned_zeros(scratch_vectors(lengths[by_length], longest, targets.channels)),
             longest,
         )
 

@@ -1,7 +1,7 @@
 """DTW of one series against LANES others at once, a pair per vector lane.
 
-One row of the table is kept in memory. Each pass over it computes ROWS rows, whose cells stay
-in registers and depend on each other loosely enough to keep the vector units busy.
+One row of the table is kept in memory. Each pass over it computes a few rows, whose cells stay in
+registers and depend on each other loosely enough to keep the vector units busy.
 
 Cell (i, j) lies on diagonal j - i. Lanes of unequal length have unequal bands, so near a band's
 edge each cell adds its diagonal's `barrier`: 0 in the lanes that allow it, infinity elsewhere.
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from trajecta.arrays import Floats, Ints
-from trajecta.compiled import inlined, kernel
+from trajecta.compiled import inlined, kernel, unrolled
 from trajecta.distance.lanes import (
     LANES,
     load,
@@ -25,27 +25,11 @@ from trajecta.distance.lanes import (
     store,
 )
 
-ROWS = 4
+# Rows in a pass, as many as the registers hold: at most, with one channel, and with two or three.
+ROWS, ROWS_OF_ONE, ROWS_OF_FEW = (4, 4, 4) if LANES == 16 else (4, 3, 2)
 
 
-@inlined
-def _costs(table: Any, i: int, rows: int, start: int, stop: int, channels: int) -> None:
-    """Sum the channels' squared gaps ahead of the cells, off their chain of dependencies."""
-    x, y, _, _, cost = table
-    sums = registers()
-    for j in range(start, stop):
-        for r in range(rows):
-            gap = load(y, j * channels) - splat(x[(i + r) * channels])
-            store(sums, r, gap * gap)
-        for c in range(1, channels):
-            for r in range(rows):
-                gap = load(y, j * channels + c) - splat(x[(i + r) * channels + c])
-                store(sums, r, multiply_add(gap, gap, load(sums, r)))
-        for r in range(rows):
-            store(cost, j * ROWS + r, load(sums, r))
-
-
-@inlined
+@unrolled
 def _columns(
     table: Any, state: Any, i: int, rows: int, start: int, stop: int, channels: int, masked: bool
 ) -> None:
@@ -53,18 +37,25 @@ def _columns(
 
     `state` holds the cell to the left in each row and, at ROWS, the first row's diagonal.
     """
-    x, y, row, barrier, cost = table
+    x, y, row, barrier, minus_one = table
+    cost = registers()
     for j in range(start, stop):
+        for r in range(rows):
+            # On AMD the minimums keep the adders busy, so a multiplier does this subtraction.
+            gap = multiply_add(
+                splat(x[(i + r) * channels]), splat(minus_one), load(y, j * channels)
+            )
+            store(cost, r, gap * gap if channels > 1 else gap)
+        for c in range(1, channels):
+            for r in range(rows):
+                gap = load(y, j * channels + c) - splat(x[(i + r) * channels + c])
+                store(cost, r, multiply_add(gap, gap, load(cost, r)))
         up, diagonal = load(row, j + 1), load(state, ROWS)
         store(state, ROWS, up)
         for r in range(rows):
-            left = load(state, r)
+            left, own = load(state, r), load(cost, r)
             best = minimum(minimum(diagonal, left), up)
-            if channels > 1:
-                up = best + load(cost, j * ROWS + r)
-            else:
-                gap = load(y, j) - splat(x[i + r])
-                up = multiply_add(gap, gap, best)
+            up = best + own if channels > 1 else multiply_add(own, own, best)
             if masked:
                 up = up + load(barrier, j - i - r)
             store(state, r, up)
@@ -72,15 +63,13 @@ def _columns(
         store(row, j + 1, up)
 
 
-@inlined
+@unrolled
 def _pass(table: Any, band: Any, i: int, rows: int, m: int, channels: int) -> None:
     row = table[2]
     any_from, all_from, all_to, any_to = band  # the diagonals that any lane, or all, allow
     start, stop = max(0, i + any_from), min(m, i + rows + any_to)
     free_start = min(max(start, i + rows - 1 + all_from), stop)
     free_stop = max(min(stop, i + all_to + 1), free_start)
-    if channels > 1:
-        _costs(table, i, rows, start, stop, channels)
     state = registers()
     for r in range(rows):
         store(state, r, splat(np.inf))
@@ -91,21 +80,42 @@ def _pass(table: Any, band: Any, i: int, rows: int, m: int, channels: int) -> No
     _columns(table, state, i, rows, free_stop, stop, channels, True)
 
 
-@inlined
-def _fill(table: Any, band: Any, n: int, m: int, channels: int) -> None:
+@unrolled
+def _fill(table: Any, band: Any, n: int, m: int, rows: int, channels: int) -> None:
     row = table[2]
     store(row, 0, splat(0.0))
     for j in range(m):
         store(row, j + 1, splat(np.inf))
-    for i in range(n % ROWS):
+    for i in range(n % rows):
         _pass(table, band, i, 1, m, channels)
-    for i in range(n % ROWS, n, ROWS):
-        _pass(table, band, i, ROWS, m, channels)
+    for i in range(n % rows, n, rows):
+        _pass(table, band, i, rows, m, channels)
 
 
-def scratch_vectors(longest: int, channels: int) -> int:
-    """The room that `fill_tile` needs: targets, a row, a barrier on both sides of 0, and costs."""
-    return longest * (channels + 3 + ROWS) + 1
+@inlined
+def _pack(values: Floats, offsets: Ints, targets: Ints, packed: Any) -> Ints:
+    """Put each LANES targets side by side. Returns a row for each such block: where it starts, its
+    shortest and longest length, its last target, and its first if they are consecutive, or -1.
+    """
+    blocks, start = np.empty((-(-len(targets) // LANES), 5), np.int64), 0
+    for block, about in enumerate(blocks):
+        own, last, m = targets[block * LANES : (block + 1) * LANES], 0, 0
+        for lane, target in enumerate(own):
+            last, m = max(last, target), offsets[target + 1] - offsets[target]
+            source = pointer_at(values.ctypes.data, values.shape[1] * offsets[target])
+            for at in range(m * values.shape[1]):
+                packed[start + at * LANES + lane] = source[at]
+        shortest = offsets[own[0] + 1] - offsets[own[0]]
+        consecutive = shortest == m and len(own) == LANES and last - own[0] == LANES - 1
+        about[0], about[1], about[2], about[3] = start, shortest, m, last
+        about[4] = own[0] if consecutive else -1
+        start += LANES * m * values.shape[1]
+    return blocks
+
+
+def scratch_vectors(lengths: Ints, longest: int, channels: int) -> int:
+    """The room that `fill_tile` needs: a row, a barrier on both sides of 0, and the targets."""
+    return 3 * longest + 1 + int(lengths.sum() // LANES + 2 * longest) * channels
 
 
 @kernel
@@ -126,28 +136,21 @@ def fill_tile(
 
     It goes to `out[out_offsets[q] + t]`. `targets` is sorted by length, then by number.
     """
-    channels = x_values.shape[1]
-    y = pointer_at(scratch.ctypes.data, 0)
-    row = pointer_at(scratch.ctypes.data, LANES * longest * channels)
-    barrier = pointer_at(scratch.ctypes.data, LANES * (longest * (channels + 2) + 1))
-    cost = pointer_at(scratch.ctypes.data, LANES * (longest * (channels + 3) + 1))
+    channels, packed = x_values.shape[1], LANES * (3 * longest + 1)
+    row = pointer_at(scratch.ctypes.data, 0)
+    barrier = pointer_at(scratch.ctypes.data, LANES * (2 * longest + 1))
+    blocks = _pack(y_values, y_offsets, targets, pointer_at(scratch.ctypes.data, packed))
+    minus_one = -1.0 if longest > 0 else 0.0  # LLVM would turn a constant back into a subtraction
     barrier_made_for = (0, 0, 0)
-    for block in range(0, len(targets), LANES):
-        lanes = min(LANES, len(targets) - block)
-        head, latest, m = targets[block], 0, 0
-        for lane in range(lanes):
-            target = targets[block + lane]
-            latest, m = max(latest, target), y_offsets[target + 1] - y_offsets[target]
-            source = pointer_at(y_values.ctypes.data, channels * y_offsets[target])
-            for at in range(m * channels):
-                y[at * LANES + lane] = source[at]
-        shortest = y_offsets[head + 1] - y_offsets[head]
-        consecutive = shortest == m and lanes == LANES and latest - head == LANES - 1
-
-        for query in range(len(wanted_from)):
-            if latest < wanted_from[query]:
+    for query in range(len(wanted_from)):
+        n, wanted = x_offsets[query + 1] - x_offsets[query], wanted_from[query]
+        x = pointer_at(x_values.ctypes.data, channels * x_offsets[query])
+        origin = out_offsets[query]
+        for block in range(len(blocks)):
+            if blocks[block, 3] < wanted:
                 continue
-            n = x_offsets[query + 1] - x_offsets[query]
+            shortest, m, first = blocks[block, 1], blocks[block, 2], blocks[block, 4]
+            lanes = min(LANES, len(targets) - block * LANES)
             band = (
                 min(0, shortest - n) - radius,
                 min(0, m - n) - radius,
@@ -155,33 +158,30 @@ def fill_tile(
                 max(0, m - n) + radius,
             )
             if radius < max(n, m) and (shortest != m or barrier_made_for != (n, m, m)):
-                barrier_made_for = (n, shortest, m)
+                barrier_made_for = (n, shortest, m) if lanes == LANES else (0, 0, 0)
                 for lane in range(lanes):
-                    target = targets[block + lane]
+                    target = targets[block * LANES + lane]
                     extra = y_offsets[target + 1] - y_offsets[target] - n
                     for d in range(max(1 - n, band[0] - ROWS), min(m, band[3] + ROWS)):
                         inside = min(0, extra) - radius <= d <= max(0, extra) + radius
                         barrier[d * LANES + lane] = 0.0 if inside else np.inf
 
-            x = pointer_at(x_values.ctypes.data, channels * x_offsets[query])
-            table = (x, y, row, barrier, cost)
-            # LLVM unrolls a constant number of channels, which is about a fifth faster.
+            y = pointer_at(scratch.ctypes.data, packed + blocks[block, 0])
+            table = (x, y, row, barrier, minus_one)
             if channels == 1:
-                _fill(table, band, n, m, 1)
+                _fill(table, band, n, m, ROWS_OF_ONE, 1)
             elif channels == 2:
-                _fill(table, band, n, m, 2)
+                _fill(table, band, n, m, ROWS_OF_FEW, 2)
             elif channels == 3:
-                _fill(table, band, n, m, 3)
+                _fill(table, band, n, m, ROWS_OF_FEW, 3)
             else:
-                _fill(table, band, n, m, channels)
+                _fill(table, band, n, m, ROWS, channels)
 
-            distances = pointer_at(out.ctypes.data, out_offsets[query])
-            if consecutive and head >= wanted_from[query]:
-                all_lanes = pointer_at(out.ctypes.data, out_offsets[query] + head)
-                store(all_lanes, 0, square_root(load(row, m)))
+            if first >= wanted:
+                store(pointer_at(out.ctypes.data, origin + first), 0, square_root(load(row, m)))
                 continue
             for lane in range(lanes):
-                target = targets[block + lane]
-                if target >= wanted_from[query]:
+                target = targets[block * LANES + lane]
+                if target >= wanted:
                     length = y_offsets[target + 1] - y_offsets[target]
-                    distances[target] = np.sqrt(row[length * LANES + lane])
+                    out[origin + target] = np.sqrt(row[length * LANES + lane])

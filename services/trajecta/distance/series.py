@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,6 +36,9 @@ class Series:
     def join(cls, parts: Sequence["Series"]) -> "Series":
         lengths = np.concatenate([part.lengths for part in parts])
         return cls.from_lengths(np.concatenate([part.values for part in parts]), lengths)
+
+    def to_plain(self) -> dict[str, Any]:
+        return {"values": self.values, "offsets": self.offsets}
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
