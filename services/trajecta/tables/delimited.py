@@ -118,7 +118,10 @@ def _regularity(rows: list[list[str]]) -> tuple[int, int]:
 
 def _has_odd_quotes(text: str) -> bool:
     """An unclosed quote would swallow the later rows; one after a space would stay in its cell."""
-    return text.count('"') % 2 == 1 or any(f'{separator} "' in text for separator in SEPARATORS)
+    if text.count('"') % 2 == 1:
+        return True
+    quoted = text[: text.rfind('"') + 1]  # often only the header
+    return any(f'{separator} "' in quoted for separator in SEPARATORS)
 
 
 def _all_rows(text: str, separator: str) -> list[list[str]]:

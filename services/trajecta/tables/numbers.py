@@ -51,12 +51,19 @@ def decimal_marks(cells: pa.Array) -> set[str]:
         return set()
     marks = set()
     for mark, other in (".,", ",."):
-        words = cells.filter(pc.match_substring(cells, mark))[:500]
-        if len(words):
+        if len(words := _first_with(cells, mark)):
             fits, fits_other = (_fits(_bare(words), each) for each in (mark, other))
             marks |= {mark} if (fits & ~fits_other).any() else set()
             marks |= {other} if (fits_other & ~fits).any() else set()
     return marks
+
+
+def _first_with(cells: pa.Array, mark: str, count: int = 500) -> pa.Array:
+    if mark.encode() not in cells.buffers()[2].to_pybytes():  # far quicker than cell by cell
+        return cells[:0]
+    early = cells[: 20 * count]
+    found = early.filter(pc.match_substring(early, mark))
+    return (found if len(found) >= count else cells.filter(pc.match_substring(cells, mark)))[:count]
 
 
 def _bare(words: pa.Array) -> pa.Array:

@@ -29,7 +29,7 @@ def _describe(name: str, cells: pa.Array, marks: set[str], rows: Ints) -> Column
     decimal = next(iter(marks)) if len(marks) == 1 else None
     numbers = parse_numbers(cells, decimal)
     known = ~np.isnan(numbers.values)
-    whole = not (numbers.values[known] % 1).any()
+    whole = not (np.floor(numbers.values) < numbers.values).any()
     column = Column(
         name=name,
         kind="number" if known.any() else "empty",
