@@ -10,7 +10,7 @@ import importlib
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from importlib import metadata
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
@@ -188,3 +188,16 @@ class Split:
 
     parts: list[Step]
     then: Step
+
+    @classmethod
+    def in_rounds(cls, rounds: list[list[Step]], then: Step) -> "Split":
+        """Each round's parts run once those of the round before have."""
+        parts, *later = [each for each in rounds if each]
+        if later:
+            plain = [[asdict(step) for step in each] for each in later]
+            then = Step.of(_next_round, later[0][0].stage, 0, rounds=plain, then=asdict(then))
+        return cls(parts, then)
+
+
+def _next_round(_: Workspace[Any], rounds: list[list[Any]], then: dict[str, Any]) -> Split:
+    return Split.in_rounds([[Step(**step) for step in each] for each in rounds], Step(**then))

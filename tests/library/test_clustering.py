@@ -102,6 +102,25 @@ def test_trees_are_scipys(seed, n, linkage):
     np.testing.assert_allclose(ours, hierarchy.linkage(condensed, linkage), rtol=1e-10)
 
 
+@pytest.mark.parametrize("linkage", ["single", "complete", "average", "ward"])
+@pytest.mark.parametrize("layout", ["cloud", "one long chain", "pairs first", "ties"])
+def test_large_trees_are_scipys_and_leave_the_matrix_alone(linkage, layout):
+    rng, n = np.random.default_rng(3), 700
+    points = {
+        "cloud": rng.normal(size=(n, 8)),
+        "one long chain": np.sqrt(np.arange(n))[:, None],
+        "pairs first": np.eye(n // 2).repeat(2, axis=0) + rng.normal(0, 1e-3, (n, n // 2)),
+        "ties": rng.integers(0, 4, (n, 4)),
+    }[layout]
+    ours = build_tree(condensed := pdist(points), n, linkage, Control(1))
+    np.testing.assert_array_equal(condensed, pdist(points))
+    theirs = hierarchy.linkage(condensed, linkage)
+    if layout == "ties" and linkage in ("single", "ward"):  # SciPy breaks these another way
+        assert ours[:, 2].sum() == pytest.approx(theirs[:, 2].sum(), rel=0.01)
+    else:
+        np.testing.assert_allclose(ours, theirs, rtol=1e-10)
+
+
 @pytest.mark.parametrize(
     ("linkage", "metric", "theirs"),
     [("centroid", "euclidean", "euclidean"), ("average", "manhattan", "cityblock")],

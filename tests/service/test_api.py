@@ -160,7 +160,7 @@ def test_what_the_summary_shows_is_refused_at_once(api):
 def test_a_matrix_that_cannot_fit_is_refused_at_once(api):
     dataset = api.upload(pd.DataFrame({"id": np.arange(70_000), "t": 0, "x": 1}))
     spec = SIMPLE | {"dataset": dataset, "keep_distances": True}
-    assert "70,000 patients need 19.6 GB" in problem(api.post("/jobs", json=spec), 422)
+    assert "70,000 patients do not fit" in problem(api.post("/jobs", json=spec), 422)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,8 @@ from pydantic import BaseModel, Field, ValidationError
 from trajecta.analysis import Inputs, Result, Step
 from trajecta.errors import InputError, NotFoundError
 from trajecta.tables.summary import DateOrder
-from trajecta.trajectories.checks import check_matrix, check_table
+from trajecta.trajectories.capacity import most_patients, too_many
+from trajecta.trajectories.checks import check_table
 from trajecta.trajectories.inline import InlineData
 from trajecta.trajectories.result import CohortSummary
 from trajecta.trajectories.saved import SavedModel
@@ -48,8 +49,10 @@ class AssignSpec(InlineData):
         if summary.kind == "series" and len(summary.columns) - 1 != channels:
             raise InputError(f"The model needs series of {channels} channels.", field="series")
         patient = check_table(self.preparation(saved), summary)
-        if self.recluster:
-            check_matrix([saved.method], patient.distinct or summary.rows, inputs.memory)
+        patients, methods = patient.distinct or summary.rows, [saved.method]
+        if self.recluster and patients > most_patients(methods, inputs.memory):
+            message = f"{too_many(patients, methods, inputs.memory)} Placing them needs no matrix."
+            raise InputError(message, field="recluster")
 
 
 class Validation(BaseModel):

@@ -46,6 +46,9 @@ class Space:
     def distances_to(self, others: Series, control: Control) -> Floats:
         """A row per item and a column for each of the others."""
         if self.metric == "dtw":
+            # DTW is symmetric, and a few targets would leave most vector lanes empty.
+            if len(others) < len(self):
+                return dtw.cross(others, self.items, self.radius, control).T
             return dtw.cross(self.items, others, self.radius, control)
         return np.asarray(cdist(self.items.values, others.values, self.metric))
 
@@ -89,6 +92,6 @@ class Fit:
     layout: dict[str, Any] | None = None
     reason: str | None = None
 
-    @property
+    @cached_property
     def sizes(self) -> list[int]:
         return [] if self.labels is None else np.bincount(self.labels + 1)[1:].tolist()

@@ -27,10 +27,10 @@ def fit(
     if impossible and not request.ks:
         return impossible
     algorithm = importlib.import_module(f"trajecta.clustering.{options.algorithm}")
-    return [_renumbered(found) for found in algorithm.fit(space, options, request)] + impossible
+    return [renumbered(found) for found in algorithm.fit(space, options, request)] + impossible
 
 
-def _renumbered(found: Fit) -> Fit:
+def renumbered(found: Fit) -> Fit:
     """Number the clusters from the largest down; of equal ones, the first to have a member."""
     if found.labels is None:
         return found

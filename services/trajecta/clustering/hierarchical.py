@@ -1,4 +1,4 @@
-"""Agglomerative clustering. One tree serves every cut; building it copies the matrix."""
+"""Agglomerative clustering. One tree serves every cut."""
 
 from typing import Any
 

@@ -17,16 +17,19 @@ class Algorithm:
 
     options: dict[str, Any] = field(default_factory=dict)
     works_on_dtw: bool = True
-    matrix_copies: int = 1  # how many condensed matrices it holds at once
+    matrix_copies: float = 1  # how many condensed matrices it may hold at once
+    # If it minimises the distances to a prototype for each cluster: their power. Then it can work
+    # on samples, since prototypes place everyone else and the cost tells the best sample.
+    cost_power: int | None = None
 
 
 ALGORITHMS = {
-    "kmedoids": Algorithm({"k": DEFAULT_K, "starts": 10}),
+    "kmedoids": Algorithm({"k": DEFAULT_K, "starts": 10}, cost_power=1),
     "hierarchical": Algorithm(
-        {"k": DEFAULT_K, "linkage": "average", "metric": None, "threshold": None}, matrix_copies=2
+        {"k": DEFAULT_K, "linkage": "average", "metric": None, "threshold": None}, matrix_copies=1.6
     ),
     "dbscan": Algorithm({"eps": None, "min_samples": None}),
-    "kmeans": Algorithm({"k": DEFAULT_K, "starts": 10}),
+    "kmeans": Algorithm({"k": DEFAULT_K, "starts": 10}, cost_power=2),
     "som": Algorithm({"k": DEFAULT_K}, works_on_dtw=False),
     "gmm": Algorithm({"k": DEFAULT_K, "starts": 3}, works_on_dtw=False),
 }

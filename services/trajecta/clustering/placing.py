@@ -1,5 +1,6 @@
 """Giving items the cluster of their nearest reference: a prototype, or a member."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,7 +10,7 @@ from trajecta.clustering.contract import Fit, Space
 from trajecta.control import Control
 from trajecta.distance.series import Series
 
-BLOCK = 4_000_000  # distances held at once
+BLOCK = 2_000_000  # distances held at once
 USUAL_SHARE = 0.99
 
 
@@ -33,6 +34,16 @@ def distances_to_clusters(
     return np.concatenate([np.minimum.reduceat(block, starts, axis=1) for block in blocks]), names
 
 
+def nearest_prototypes(space: Space, models: list[Series], control: Control) -> np.ndarray:
+    """A row for each model's prototypes, with the number of the one nearest to each item."""
+    ends = np.cumsum([len(prototypes) for prototypes in models])[:-1]
+    blocks = [
+        np.array([part.argmin(axis=1) for part in np.split(block, ends, axis=1)], np.int16)
+        for block in distances_in_blocks(space, Series.join(models), control)
+    ]
+    return np.concatenate(blocks, axis=1)
+
+
 def usual_distances(space: Space, fit: Fit, control: Control) -> list[float]:
     """For each cluster, the distance to a reference that 99% of its members are within."""
     assert fit.labels is not None
@@ -40,6 +51,9 @@ def usual_distances(space: Space, fit: Fit, control: Control) -> list[float]:
         own = space.nearest_other
     else:
         own = space.distances_to(fit.prototypes, control)[np.arange(len(space)), fit.labels]
-    sizes, noise = np.array(fit.sizes, np.int64), int((fit.labels < 0).sum())
-    places = noise + np.cumsum(sizes) - sizes + np.ceil(USUAL_SHARE * (sizes - 1)).astype(np.int64)
-    return [float(limit) for limit in own[np.lexsort((own, fit.labels))][places]]
+    noise, *sizes = np.bincount(fit.labels + 1, minlength=(fit.k or 0) + 1).tolist()
+    ordered, start, limits = own[np.lexsort((own, fit.labels))], noise, []
+    for size in sizes:  # a sample may lack a small cluster
+        limits.append(float(ordered[start + math.ceil(USUAL_SHARE * (size - 1))]) if size else 0.0)
+        start += size
+    return limits

@@ -36,7 +36,7 @@ def build(result: TrajectoriesResult) -> Report:
         if result.cohort.time_unit
         else wording.clock(result.spec)
     )
-    values = result.table("values").query(f"cluster < {MOST_CLUSTERS}")
+    values = result.examples(INDIVIDUALS).query(f"cluster < {MOST_CLUSTERS}")
     sections: dict[str, list[Figure | Table]] = {
         "The groups": [
             _courses(
@@ -82,18 +82,14 @@ def _courses(
     behind, ahead = [], []
     for group, part in by_cluster(values):
         patients = part["patient"].drop_duplicates()
-        count = min(
-            INDIVIDUALS,
-            len(patients),
-            1 + POINTS * len(patients) // len(part) // (len(model.sizes) + 1),
-        )
-        shown = part[part["patient"].isin(patients.sample(count, random_state=0))]
+        count = 1 + POINTS * len(patients) // len(part) // (len(model.sizes) + 1)
+        shown = part[part["patient"].isin(patients[:count])]
         breaks = np.flatnonzero(shown["patient"].ne(shown["patient"].shift()))
         x, y = (np.insert(shown[column].to_numpy(), breaks, np.nan) for column in ("time", "value"))
         behind.append(line(x, y, colour(group, 0.15), style={"width": 1}, hoverinfo="skip"))
         course = means[means["cluster"] == group]
         behind += band(course["time"], course["low"], course["high"], colour(group, 0.25))
-        label = f"{cluster_name(group)} (n = {len(patients)})"
+        label = f"{cluster_name(group)} (n = {[*model.sizes, model.noise][group]:,})"
         ahead.append(line(course["time"], course["mean"], colour(group), label, style={"width": 3}))
     label, is_log = wording.measured(result.spec, name), name in result.spec.transform
     note = f"Means of observed values with 95% intervals; up to {INDIVIDUALS} patients of each cluster behind."

@@ -111,6 +111,10 @@ def methods(result: TrajectoriesResult) -> str:
         f"Of {len(result.models)} models, {ALGORITHMS.get(model.algorithm, model.algorithm)} on {REPRESENTATIONS[model.representation]} ({settings}; k = {model.k}) was selected by {spec.select_by.replace('_', ' ')},",
         f"preferring models with at most {rule.max_noise:.0%} noise and no cluster under {rule.min_cluster:.0%} of patients.",
     ]
+    if sampling := cohort.sampling:
+        parts.append(
+            f"Each model was fitted to {sampling.samples} random samples of {sampling.size:,} patients; the fit with the lowest cost on a further sample, which also gave the silhouette, placed every patient by the nearest prototype."
+        )
     if evidence := result.evidence:
         parts.append(
             f"Its silhouette was compared with the best in each of {len(evidence.null_silhouettes)} cohorts of {evidence.patients} patients drawn from a Gaussian copula with unimodal margins and the observed gaps ({p_text(evidence.p_value)})."

@@ -1,12 +1,12 @@
 """What a spec and its datasets' summaries show to be wrong, before any work is queued."""
 
 from trajecta.analysis import Inputs
-from trajecta.clustering.options import ALGORITHMS
 from trajecta.errors import InputError, suggest
 from trajecta.tables.dataset import ambiguous_dates, ambiguous_number, not_a_number, not_a_time
 from trajecta.tables.summary import Column, Summary
+from trajecta.trajectories.capacity import check_capacity
 from trajecta.trajectories.layout import visit_columns
-from trajecta.trajectories.spec import MAX_MODELS, Method, Preparation, TrajectoriesSpec
+from trajecta.trajectories.spec import MAX_MODELS, Preparation, TrajectoriesSpec
 
 
 def check(spec: TrajectoriesSpec, inputs: Inputs) -> None:
@@ -15,13 +15,11 @@ def check(spec: TrajectoriesSpec, inputs: Inputs) -> None:
     _check_names(spec)
     _check_timelines(spec)
     _check_descriptors(spec, summary, inputs)
-    models = len(spec.sets()) * sum(len(method.ks) or 1 for method in spec.methods)
+    models = len(spec.sets()) * spec.models_per_set()
     if not 0 < models <= MAX_MODELS:
         message = f"The spec gives {models:,} models; there must be 1 to {MAX_MODELS:,}."
         raise InputError(message, field="biomarker_sets")
-    patients = patient.distinct or summary.rows
-    check_matrix(spec.methods, patients, inputs.memory)
-    _check_work(spec, patients, summary.rows / patients, inputs.core_seconds)
+    check_capacity(spec, patient.distinct or summary.rows, summary.rows, inputs)
 
 
 def check_table(spec: Preparation, summary: Summary) -> Column:
@@ -130,32 +128,3 @@ def _check_descriptors(spec: TrajectoriesSpec, summary: Summary, inputs: Inputs)
             in_cells or (second and second.find(name)) or visit_columns(summary, name)
         ):
             summary.column(name, field)
-
-
-def check_matrix(methods: list[Method], patients: int, memory: int) -> None:
-    copies = max(ALGORITHMS[method.algorithm].matrix_copies for method in methods)
-    copies += any(method.metric == "manhattan" for method in methods)
-    if (needed := 4 * patients**2 * copies) > memory:
-        raise InputError(
-            f"The distances between {patients:,} patients need {needed / 1e9:.1f} GB, and a job "
-            f"may use {memory / 1e9:.1f} GB. Use fewer patients, or raise TRAJECTA_JOB_MEMORY.",
-            field="dataset",
-        )
-
-
-def _check_work(spec: TrajectoriesSpec, patients: int, rows_each: float, allowed: float) -> None:
-    """A rough figure, at 4 billion DTW cells a second and 5 ns a pair for each model."""
-    length = rows_each
-    if not isinstance(spec.timeline, str):
-        lists = spec.timeline.values() if isinstance(spec.timeline, dict) else [spec.timeline]
-        length = max(map(len, lists))
-    radii = {method.radius for method in spec.methods if method.representation == "dtw"}
-    widths = (length / 5 if r == "auto" else length if r is None else 2 * r + 1 for r in radii)
-    cells = length * sum(min(width, length) for width in widths) * sum(map(len, spec.sets()))
-    models = len(spec.sets()) * sum(len(method.ks) or 1 for method in spec.methods)
-    if (seconds := patients**2 / 2 * (cells / 4e9 + models * 5e-9)) > allowed:
-        raise InputError(
-            f"The job needs about {seconds / 3600:,.1f} core-hours; it may use {allowed / 3600:g}. "
-            "Use a smaller radius, a coarser timeline, or fewer patients or models.",
-            field="methods",
-        )

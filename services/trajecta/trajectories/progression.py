@@ -9,7 +9,7 @@ from trajecta.compiled import kernel
 from trajecta.control import Control
 from trajecta.trajectories.result import Model
 
-PERMUTATIONS = 999
+PERMUTATIONS, AT_ONCE = 999, 100
 MAX_CLUSTERS = 100
 
 
@@ -60,7 +60,9 @@ def _shuffles(active: Bools, membership: Bools, seed: int) -> np.ndarray:
     patterns, stratum = np.unique(np.packbits(membership, axis=1), axis=0, return_inverse=True)
     for index in np.flatnonzero(patterns.any(axis=1)):
         members = np.flatnonzero(stratum == index)
-        shuffles[members] = rng.permuted(np.tile(active[members], (PERMUTATIONS + 1, 1)), axis=1).T
+        for start in range(0, PERMUTATIONS + 1, AT_ONCE):
+            copies = np.tile(active[members], (AT_ONCE, 1))
+            shuffles[members, start : start + AT_ONCE] = rng.permuted(copies, axis=1, out=copies).T
     shuffles[:, 0] = active
     return shuffles
 

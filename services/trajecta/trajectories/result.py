@@ -7,9 +7,11 @@ import pandas as pd
 from pydantic import BaseModel, Field
 
 from trajecta.analysis import Result
+from trajecta.arrays import Ints
 from trajecta.distance.series import Series
 from trajecta.errors import NotFoundError
 from trajecta.trajectories import descriptions
+from trajecta.trajectories.capacity import Sampling
 from trajecta.trajectories.evidence.result import Evidence, Survival
 from trajecta.trajectories.saved import SavedModel
 from trajecta.trajectories.spec import Method, Preparation, TrajectoriesSpec, View
@@ -39,6 +41,7 @@ class CohortSummary(BaseModel):
     time_unit: str | None
     time_origin: str
     values: dict[str, ValueCounts]
+    sampling: Sampling | None = Field(None, description="Null if all were clustered together.")
 
 
 class Model(BaseModel):
@@ -141,9 +144,20 @@ class TrajectoriesResult(Result):
             "clusters": self._fitted(found)["labels"][layout["members"]].tolist(),
         }
 
+    def examples(self, count: int) -> pd.DataFrame:
+        """The table `values`, for up to `count` patients drawn from each cluster."""
+        labels, rng = self._fitted(self.model())["labels"], np.random.default_rng(0)
+        groups = (np.flatnonzero(labels == cluster) for cluster in np.unique(labels))
+        drawn = [rng.choice(members, min(count, len(members)), replace=False) for members in groups]
+        return self._values(self.model(), np.concatenate(drawn))
+
+    def row_of(self, model: Model) -> int:
+        """Its place among the models of its cohort."""
+        return [other.id for other in self.models if other.cohort == model.cohort].index(model.id)
+
     def _fitted(self, model: Model) -> dict[str, Any]:
         """What the search kept of a model."""
-        row = [other.id for other in self.models if other.cohort == model.cohort].index(model.id)
+        row = self.row_of(model)
         return {name: rows[row] for name, rows in self._load(f"models-{model.cohort}").items()}
 
     def _table(self, name: str, model: str | None) -> pd.DataFrame:
@@ -161,8 +175,7 @@ class TrajectoriesResult(Result):
             return describe(observed, cohort["times"], found.biomarkers, labels)
         patients, included = self._load("patients"), cohort["reason"] < 0
         if name == "values":
-            ids = patients["ids"]["patient"].filter(included)
-            return descriptions.values(observed, cohort["times"], found.biomarkers, labels, ids)
+            return self._values(found, np.arange(len(labels)))
         if name == "transitions" and self.spec.diagnosis:
             stages = self.spec.diagnosis.stages
             return descriptions.transitions(patients["diagnoses"][included], stages, labels)
@@ -180,6 +193,15 @@ class TrajectoriesResult(Result):
             silhouette=fitted["silhouettes"].astype(np.float64).round(6),
             agreement=self._load("agreement") if was_resampled else np.full(len(labels), np.nan),
             filled_share=observed.missing_share(),
+        )
+
+    def _values(self, model: Model, chosen: Ints) -> pd.DataFrame:
+        cohort = self._load(f"cohort-{model.cohort}")
+        observed = Series(cohort["observed"], cohort["offsets"])
+        ids = self._load("patients")["ids"]["patient"].filter(cohort["reason"] < 0).take(chosen)
+        times, labels = cohort["times"][observed.rows_of(chosen)], self._fitted(model)["labels"]
+        return descriptions.values(
+            observed.take(chosen), times, model.biomarkers, labels[chosen], ids
         )
 
     def _ranked(self) -> pd.DataFrame:

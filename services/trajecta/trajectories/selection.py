@@ -47,6 +47,12 @@ def warnings(
         found.append(
             f"{len(failed)} of {len(models)} models could not be fitted; see their reason."
         )
+    if sampling := cohort.sampling:
+        found.append(
+            f"The clusters come from the best of {sampling.samples} samples of {sampling.size:,} "
+            f"patients, and all {cohort.included:,} were given the nearest. Silhouettes are those "
+            "of one more sample."
+        )
     if cohort.included < cohort.patients / 2:
         found.append(f"Only {cohort.included} of {cohort.patients} patients are included.")
     for name, counts in cohort.values.items():

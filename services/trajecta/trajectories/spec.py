@@ -165,6 +165,9 @@ class TrajectoriesSpec(Preparation, InlineData):
     survival: SurvivalOptions | None = None
     evidence: bool = Field(True, description="Test whether the selected clusters are real.")
     keep_distances: bool = False
+    sample_size: int | None = Field(
+        None, ge=100, description="Cluster samples of this size, even if a full matrix would fit."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -197,6 +200,9 @@ class TrajectoriesSpec(Preparation, InlineData):
                 if len(sets) > MAX_MODELS:
                     break
         return list(sets.values())
+
+    def models_per_set(self) -> int:
+        return sum(len(method.ks) or 1 for method in self.methods)
 
     def second_key(self) -> str:
         """The column of patients in `patient_table`."""

@@ -1,7 +1,6 @@
 """The analysis as steps: prepare, search each set of biomarkers, select."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,10 +12,12 @@ from trajecta.clustering.contract import Fit, Space
 from trajecta.clustering.placing import usual_distances
 from trajecta.control import Control
 from trajecta.errors import InputError
-from trajecta.trajectories import selection, tiles
+from trajecta.trajectories import sampling, selection, tiles
+from trajecta.trajectories.capacity import sampling_for
 from trajecta.trajectories.cohort import Biomarker, Cohort, build_cohort, read_biomarker
 from trajecta.trajectories.evidence import steps as evidence
 from trajecta.trajectories.filling import complete
+from trajecta.trajectories.keeping import keep_models, keep_space
 from trajecta.trajectories.outcomes import read_outcomes
 from trajecta.trajectories.patients import Sources, read_covariate, read_diagnoses
 from trajecta.trajectories.progression import score_progression
@@ -36,28 +37,27 @@ def prepare(work: Work) -> Split:
     names = dict.fromkeys(name for group in sets for name in group)
     biomarkers = {name: read_biomarker(visits, name) for name in names}
     filters = _keep_patients(work, visits, biomarkers)
-    summaries, planned = [], []
+    share = 0.9 - evidence.SHARE * spec.evidence
+    summaries = []
+    first: list[Step] = []
+    second: list[Step] = []
     for index, group in enumerate(sets):
         work.control.report(index / len(sets))
         cohort = build_cohort(
             visits, {name: biomarkers[name] for name in group}, filters, work.memory
         )
+        cohort.summary.sampling = sampling_for(spec, cohort.summary.included, work.memory)
         work.save(f"cohort-{index}", cohort.to_plain(), keep=True)
-        if work.is_shared_out:
-            planned += [(index, *tile) for tile in tiles.plan(spec, cohort)]
         summaries.append(cohort.summary.model_dump())
+        if cohort.summary.sampling:
+            samples, stretches = sampling.plan(work, index, cohort, 0.9 * share / len(sets))
+            first, second = first + samples, second + stretches
+        elif work.is_shared_out:
+            first += tiles.steps(spec, index, cohort, 0.9 * share / len(sets))
     work.save("prepared", {"cohorts": summaries, "sha256": dataset.summary.sha256})
-    share = 0.9 - evidence.SHARE * spec.evidence
-    if not planned:
-        return share_out_sets(work, share)
-    parts = [tiles.step(*tile, 0.9 * share / len(planned)) for tile in planned]
-    return Split(parts, Step.of(share_out_sets, "clustering", 0, rest=0.1 * share))
-
-
-def share_out_sets(work: Work, rest: float) -> Split:
-    count = len(work.spec.sets())
-    parts = [Step.of(search_set, "clustering", rest / count, index=at) for at in range(count)]
-    return Split(parts, Step.of(select, "selecting", 0.05))
+    rest = (share - sum(step.share for step in first + second)) / len(sets)
+    searches = [Step.of(search_set, "clustering", rest, index=at) for at in range(len(sets))]
+    return Split.in_rounds([first, second, searches], Step.of(select, "selecting", 0.05))
 
 
 def _keep_patients(
@@ -83,35 +83,18 @@ def _keep_patients(
 
 
 def search_set(work: Work, index: int) -> None:
-    spec, cohort = work.spec, Cohort.from_plain(work.load(f"cohort-{index}"))
-    if cohort.summary.included < 2:
-        candidates = _all_failed(spec, cohort.summary)
+    summary = CohortSummary(**work.load("prepared")["cohorts"][index])
+    if summary.included < 2:
+        candidates = _all_failed(work.spec, summary)
+    elif summary.sampling:
+        candidates = sampling.gather(work, index)
     else:
-        candidates = sorted(_search(work, index, cohort), key=lambda candidate: candidate.method)
-
-    labels = np.full((len(candidates), cohort.summary.included), -1, np.int32)
-    silhouettes = np.full(labels.shape, np.nan, np.float32)
-    for row, candidate in enumerate(candidates):
-        if candidate.fit.labels is not None:
-            labels[row], silhouettes[row] = candidate.fit.labels, candidate.silhouettes
-    prototypes = [candidate.fit.prototypes for candidate in candidates]
-    kept = {
-        "rows": [_row(spec, candidate, cohort.summary.included) for candidate in candidates],
-        "labels": labels,
-        "silhouettes": silhouettes,
-        # Once for each method, whose values of k share it.
-        "layouts": [
-            each.fit.layout if at == 0 or each.method != candidates[at - 1].method else None
-            for at, each in enumerate(candidates)
-        ],
-        "usual_distances": [candidate.usual_distances for candidate in candidates],
-        "prototypes": [each and [part.tolist() for part in each.split()] for each in prototypes],
-    }
-    work.save(f"models-{index}", kept, keep=True)
+        candidates = _search_everyone(work, index)
+    keep_models(work, index, candidates, summary.included)
 
 
-def _search(work: Work, index: int, cohort: Cohort) -> Iterator[Candidate]:
-    spec = work.spec
+def _search_everyone(work: Work, index: int) -> Iterator[Candidate]:
+    spec, cohort = work.spec, Cohort.from_plain(work.load(f"cohort-{index}"))
     series, scaling = complete(cohort.observed, cohort.times, cohort.summary.biomarkers, spec)
     learned = {}
 
@@ -123,19 +106,11 @@ def _search(work: Work, index: int, cohort: Cohort) -> Iterator[Candidate]:
         return space
 
     def keep(space: Space, candidates: list[Candidate]) -> None:
-        """Save what it takes to place new patients."""
         view, fitted = candidates[0].view, [each for each in candidates if not each.fit.reason]
         for candidate in fitted:
             candidate.usual_distances = usual_distances(space, candidate.fit, work.control.silent())
-        features = learned[view]
-        kept = {
-            "scaling": scaling.model_dump(),
-            "feature_scaling": features and features.model_dump(),
-        }
-        members = {"values": space.items.values, "offsets": space.items.offsets}
-        if all(each.fit.prototypes is not None for each in fitted):
-            members = {}
-        work.save(view_name("space", index, view), kept | members, keep=True)
+        members = space.items if any(each.fit.prototypes is None for each in fitted) else None
+        keep_space(work, index, view, scaling, learned[view], members)
         if spec.keep_distances:
             work.save(view_name("distances", index, view), space.condensed, keep=True)
 
@@ -186,8 +161,7 @@ def _follow_up(work: Work, result: TrajectoriesResult) -> Split | Result:
     if not (spec.survival or spec.evidence):
         return result
     cohort = Cohort.from_plain(work.load(f"cohort-{model.cohort}"))
-    row = [other.id for other in result.models if other.cohort == model.cohort].index(model.id)
-    labels = work.load(f"models-{model.cohort}")["labels"][row].astype(np.int64)
+    labels = work.load(f"models-{model.cohort}")["labels"][result.row_of(model)].astype(np.int64)
     if spec.survival:
         from trajecta.trajectories.survival import analyse_survival  # statsmodels loads slowly
 
@@ -208,34 +182,12 @@ def _follow_up(work: Work, result: TrajectoriesResult) -> Split | Result:
     return evidence.plan(work, result, cohort, labels)
 
 
-def _all_failed(spec: TrajectoriesSpec, cohort: CohortSummary) -> list[Candidate]:
+def _all_failed(spec: TrajectoriesSpec, cohort: CohortSummary) -> Iterator[Candidate]:
     lost = "".join(f", {count} excluded as {name}" for name, count in cohort.excluded.items())
     reason = (
         f"Clustering needs two patients or more, and {', '.join(cohort.biomarkers)} has "
         f"{cohort.included}{lost}. Check the timeline and min_visits."
     )
-    return [
-        Candidate(index, View(method.representation), Fit(k=k or None, reason=reason))
-        for index, method in enumerate(spec.methods)
-        for k in method.ks or [0]
-    ]
-
-
-def _row(spec: TrajectoriesSpec, candidate: Candidate, included: int) -> dict[str, Any]:
-    method, found = spec.methods[candidate.method], candidate.fit
-    options = method.model_dump(exclude={"algorithm", "k", "representation", "radius"})
-    radius = {"radius": candidate.view.radius} if method.representation == "dtw" else {}
-    return {
-        "method": candidate.method,
-        "representation": method.representation,
-        "algorithm": method.algorithm,
-        "parameters": radius
-        | {k: v for k, v in options.items() if v is not None}
-        | found.parameters,
-        "k": found.k,
-        "sizes": found.sizes,
-        "noise": 0 if found.reason else included - sum(found.sizes),
-        "silhouette": candidate.silhouette,
-        "admissible": candidate.admissible,
-        "reason": found.reason,
-    }
+    for index, method in enumerate(spec.methods):
+        for k in method.ks or [0]:
+            yield Candidate(index, View(method.representation), Fit(k=k or None, reason=reason))

@@ -11,7 +11,7 @@ from trajecta.distance import dtw
 from trajecta.distance.condensed import row_start
 from trajecta.trajectories.cohort import Cohort
 from trajecta.trajectories.filling import complete
-from trajecta.trajectories.search import view_of
+from trajecta.trajectories.search import methods_by_view
 from trajecta.trajectories.spec import TrajectoriesSpec
 
 Work = Workspace[TrajectoriesSpec]
@@ -20,12 +20,12 @@ Work = Workspace[TrajectoriesSpec]
 LEAST_PAIR_COST, TILE_COST, MOST_TILES = 2000, 5e9, 1000
 
 
-def plan(spec: TrajectoriesSpec, cohort: Cohort) -> list[tuple[int | None, range]]:
+def _plan(spec: TrajectoriesSpec, cohort: Cohort) -> list[tuple[int | None, range]]:
     """The radius and rows of each tile. A matrix that is better made in one place has none."""
     series, n = cohort.observed, len(cohort.observed)
     tiles = []
-    radii = (view_of(m, series).radius for m in spec.methods if m.representation == "dtw" and n > 1)
-    for radius in dict.fromkeys(radii):
+    views = methods_by_view(spec.methods, series) if n > 1 else {}
+    for radius in (view.radius for view in views if view.representation == "dtw"):
         cost, starts = dtw.pair_cost(series, radius), row_start(n, np.arange(n))
         count = min(math.ceil(cost * starts[-1] / TILE_COST), MOST_TILES)
         if cost >= LEAST_PAIR_COST and count > 2:
@@ -34,9 +34,12 @@ def plan(spec: TrajectoriesSpec, cohort: Cohort) -> list[tuple[int | None, range
     return tiles
 
 
-def step(index: int, radius: int | None, rows: range, share: float) -> Step:
-    where = {"index": index, "radius": radius, "start": rows.start, "stop": rows.stop}
-    return Step.of(compute, "measuring distances", share, **where)
+def steps(spec: TrajectoriesSpec, index: int, cohort: Cohort, share: float) -> list[Step]:
+    tiles = [
+        {"radius": r, "start": rows.start, "stop": rows.stop} for r, rows in _plan(spec, cohort)
+    ]
+    stage = "measuring distances"
+    return [Step.of(compute, stage, share / len(tiles), index=index, **tile) for tile in tiles]
 
 
 def compute(work: Work, index: int, radius: int | None, start: int, stop: int) -> None:
@@ -48,7 +51,7 @@ def compute(work: Work, index: int, radius: int | None, start: int, stop: int) -
 
 def gather(work: Work, index: int, cohort: Cohort, radius: int | None) -> Floats | None:
     """The whole matrix, if it was made in tiles."""
-    if not (stretches := [rows for of, rows in plan(work.spec, cohort) if of == radius]):
+    if not (stretches := [rows for of, rows in _plan(work.spec, cohort) if of == radius]):
         return None
     n = len(cohort.observed)
     condensed = np.empty(row_start(n, n - 1))

@@ -30,6 +30,8 @@ class Values(NamedTuple):
     value: Floats
 
     def where(self, chosen: np.ndarray) -> "Values":
+        if chosen.dtype == bool and chosen.all():
+            return self
         return Values(*(column[chosen] for column in self))
 
     @classmethod

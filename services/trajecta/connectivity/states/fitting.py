@@ -43,9 +43,7 @@ def find_states(
     else:
         condensed = euclidean_distances(windows, training, control.between(0, 0.5))
         if method.algorithm == "ward":
-            tree = chain.build_tree(
-                condensed, len(training), "ward", control.between(0.5, 1), overwrite=True
-            )
+            tree = chain.build_tree(condensed, len(training), "ward", control.between(0.5, 1))
             own = cut(tree, len(training) - k)
         else:
             # Between centred rows of length 1, the squared distance is 2 (1 - r).

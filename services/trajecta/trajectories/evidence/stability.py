@@ -8,7 +8,7 @@ from trajecta.arrays import Floats, Ints
 from trajecta.clustering.contract import Fit, Space
 from trajecta.clustering.fitting import fit
 from trajecta.clustering.options import Admissibility, Clusterer
-from trajecta.clustering.placing import distances_in_blocks
+from trajecta.clustering.placing import distances_in_blocks, nearest_prototypes
 from trajecta.control import Control
 from trajecta.distance.series import Series
 from trajecta.evaluation.agreement import match_clusters
@@ -58,15 +58,16 @@ def agreement(
     """For each patient, drawn or not, the share of resamples that put them in their own cluster."""
     if not resamples:
         return np.full(len(everyone), np.nan)
-    prototypes = [p for each in resamples if (p := each.fit.prototypes) is not None]
-    if prototypes:
-        references, k = Series.join(prototypes), len(prototypes[0])
-        voters = [(at * k + np.arange(k), each.meaning) for at, each in enumerate(resamples)]
+    if prototypes := [p for each in resamples if (p := each.fit.prototypes) is not None]:
+        nearest = nearest_prototypes(everyone, prototypes, control)
+        votes = (each.meaning[row] for each, row in zip(resamples, nearest, strict=True))
     else:
-        references = sample
-        voters = [(each.members, each.meaning[each.fit.labels]) for each in resamples]
-    votes = [
-        np.column_stack([meaning[block[:, columns].argmin(axis=1)] for columns, meaning in voters])
-        for block in distances_in_blocks(everyone, references, control)
-    ]
-    return np.asarray((np.concatenate(votes) == labels[:, None]).mean(axis=1))
+        blocks = [
+            [block[:, each.members].argmin(axis=1) for each in resamples]
+            for block in distances_in_blocks(everyone, sample, control)
+        ]
+        nearest = np.concatenate(blocks, axis=1)
+        votes = (
+            each.meaning[each.fit.labels][row] for each, row in zip(resamples, nearest, strict=True)
+        )
+    return np.asarray(sum(vote == labels for vote in votes) / len(resamples))
