@@ -21,15 +21,20 @@ def timed(function, repeats=1):
     return min(times), answer
 
 
+def memory_of(processes):
+    """The bytes in memory that no file backs. Shared code would count in every process."""
+    return sum(info.rss - info.shared for info in (each.memory_info() for each in processes))
+
+
 @contextlib.contextmanager
-def peak_memory(processes):
-    """Yields a list whose only item becomes the largest summed RSS seen, in bytes."""
+def peak_memory(processes, pause=0.02):
+    """Yields a list whose only item becomes the largest `memory_of` that was seen."""
     peak, stop = [0], threading.Event()
 
     def watch():
-        while not stop.wait(0.02):
+        while not stop.wait(pause):
             with contextlib.suppress(psutil.NoSuchProcess):
-                peak[0] = max(peak[0], sum(process.memory_info().rss for process in processes))
+                peak[0] = max(peak[0], memory_of(processes))
 
     thread = threading.Thread(target=watch)
     thread.start()
