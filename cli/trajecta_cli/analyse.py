@@ -1,6 +1,8 @@
 """`trajecta run`: one analysis, here or on a service, written to a folder."""
 
+import atexit
 import contextlib
+import gc
 import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -17,28 +19,35 @@ Report = Callable[[float, str], None]
 def analyse(spec: dict[str, Any], file: Path | None, out: Path, server: str | None) -> None:
     out.mkdir(parents=True, exist_ok=True, mode=0o700)
     with _progress_bar() as report:
-        files = _remotely(spec, file, server, report) if server else _here(spec, file, report)
-    for name, content in files.items():
-        (out / name).write_bytes(content)
-    print_summary(json.loads(files["result.json"]))
+        if server:
+            _remotely(spec, file, out, server, report)
+        else:
+            _here(spec, file, out, report)
+    print_summary(json.loads((out / "result.json").read_bytes()))
     print(f"\nThe report is {out / 'report.html'}, beside result.json and the tables.")
 
 
-def _here(spec: dict[str, Any], file: Path | None, report: Report) -> dict[str, bytes]:
+def _here(spec: dict[str, Any], file: Path | None, out: Path, report: Report) -> None:
+    # Or a sixth of a small job goes on looking for garbage among the libraries' own objects.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    import numpy as np
+
     from trajecta.runner import run
     from trajecta.tables.writing import to_csv
 
     result = run(spec, file, progress=report)
-    tables = {f"{name}.csv": to_csv(table) for name, table in result.tables.items()}
-    tables["report.html"] = result.report().encode()
-    if getattr(result, "selected", None):
-        tables["model.json"] = result.saved_model().model_dump_json().encode()
-    return {"result.json": result.model_dump_json(indent=1).encode(), **tables}
+    (out / "result.json").write_bytes(text := result.model_dump_json(indent=1).encode())
+    for name in result.table_names:
+        (out / f"{name}.csv").write_bytes(to_csv(result.table(name)))
+    (out / "report.html").write_bytes(result.report().encode())
+    if (summary := json.loads(text)).get("selected"):
+        (out / "model.json").write_bytes(result.saved_model().model_dump_json().encode())
+        if summary["spec"]["keep_distances"]:
+            np.save(out / "distances.npy", result.distances())
 
 
-def _remotely(
-    spec: dict[str, Any], file: Path | None, url: str, report: Report
-) -> dict[str, bytes]:
+def _remotely(spec: dict[str, Any], file: Path | None, out: Path, url: str, report: Report) -> None:
     from trajecta_cli.client import Client
 
     client = Client(url)
@@ -49,15 +58,15 @@ def _remotely(
         if isinstance(value, dict) and (path := Path(str(value.get("dataset", "")))).is_file():
             spec = spec | {field: value | {"dataset": client.upload(path)}}
     job = client.run(spec, report)
-    result = client.request("GET", f"{job}/result")
-    tables = {
-        f"{Path(name).name}.csv": client.request("GET", f"{job}/tables/{name}").content
-        for name in result.json()["table_names"]
-    }
-    tables["report.html"] = client.request("GET", f"{job}/report").content
-    if result.json().get("selected"):
-        tables["model.json"] = client.request("GET", f"{job}/model").content
-    return {"result.json": result.content, **tables}
+    client.download(f"{job}/result", out / "result.json")
+    summary = json.loads((out / "result.json").read_bytes())
+    for name in summary["table_names"]:
+        client.download(f"{job}/tables/{name}", out / f"{Path(name).name}.csv")
+    client.download(f"{job}/report", out / "report.html")
+    if summary.get("selected"):
+        client.download(f"{job}/model", out / "model.json")
+        if summary["spec"]["keep_distances"]:
+            client.download(f"{job}/distances", out / "distances.npy")
 
 
 @contextlib.contextmanager

@@ -21,28 +21,21 @@ class Client:
             base_url=url, headers=headers, timeout=600, trust_env=not is_local
         )
 
-    def request(self, method: str, path: str, **options: Any) -> httpx.Response:
-        try:
-            response = self._http.request(method, path, **options)
-        except httpx.TransportError as error:
-            raise InputError(f"The service cannot be reached: {error}") from None
-        if response.is_success:
-            return response
-        if "problem+json" in response.headers.get("content-type", ""):
-            raise InputError(response.json()["detail"])
-        raise InputError(f"The service answered {response.status_code}.")
-
     def upload(self, path: Path) -> str:
         with path.open("rb") as file:
-            return str(self.request("POST", "/datasets", files={"file": file}).json()["id"])
+            return str(self._json("POST", "/datasets", files={"file": file})["id"])
+
+    def download(self, path: str, target: Path) -> None:
+        with self._answer("GET", path) as response, target.open("wb") as file:
+            file.writelines(response.iter_bytes())
 
     def run(self, spec: dict[str, Any], progress: Callable[[float, str], None]) -> str:
         """Returns the path of the job, once it has succeeded."""
-        job = self.request("POST", "/jobs", content=json.dumps(spec)).json()
+        job = self._json("POST", "/jobs", content=json.dumps(spec))
         with self._cancelled_on_interrupt(path := f"/jobs/{job['id']}"):
             while job["status"] in ("queued", "running"):
                 progress(job["progress"], job["stage"] or "waiting for a worker")
-                job = self.request("GET", path, headers={"Prefer": "wait=1"}).json()
+                job = self._json("GET", path, headers={"Prefer": "wait=1"})
         if job["status"] != "succeeded":
             raise InputError(job["error"]["detail"] if job["error"] else "The job was cancelled.")
         return path
@@ -53,5 +46,22 @@ class Client:
             yield
         except KeyboardInterrupt:
             with contextlib.suppress(InputError):
-                self.request("POST", f"{path}/cancel")
+                self._json("POST", f"{path}/cancel")
             raise
+
+    def _json(self, method: str, path: str, **options: Any) -> Any:
+        with self._answer(method, path, **options) as response:
+            return json.loads(response.read())
+
+    @contextlib.contextmanager
+    def _answer(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
+        """A successful answer, whose body has not been read yet."""
+        try:
+            with self._http.stream(method, path, **options) as response:
+                if "problem+json" in response.headers.get("content-type", ""):
+                    raise InputError(json.loads(response.read())["detail"])
+                if not response.is_success:
+                    raise InputError(f"The service answered {response.status_code}.")
+                yield response
+        except httpx.TransportError as error:
+            raise InputError(f"The service cannot be reached: {error}") from None

@@ -203,14 +203,19 @@ def test_bodies_past_the_limit_are_refused(api):
 
 def test_the_command_line_gives_the_same_here_and_on_a_server(service, tmp_path):
     two_groups().to_csv(tmp_path / "visits.csv", index=False)
-    (tmp_path / "spec.json").write_text(json.dumps(SIMPLE))
+    (tmp_path / "spec.json").write_text(json.dumps(SIMPLE | {"keep_distances": True}))
     command = [*TRAJECTA, "run", "visits.csv", "--spec", "spec.json", "--out"]
     key = service.api.headers.get("Authorization", "").removeprefix("Bearer ")
     for arguments in (["here"], ["there", "--server", str(service.api.base_url)]):
         subprocess.run(command + arguments, cwd=tmp_path, env=environment(api_key=key), check=True)
-    here, there = ((tmp_path / name / "labels.csv").read_text() for name in ("here", "there"))
-    assert here == there
-    assert here.startswith("patient,cluster,excluded\np0,0,\np1,1,\n")
+    here, there = (
+        {path.name: path.read_bytes() for path in (tmp_path / folder).iterdir()}
+        for folder in ("here", "there")
+    )
+    assert here.keys() == there.keys()
+    for name in ("labels.csv", "values.csv", "model.json", "distances.npy"):
+        assert here[name] == there[name]
+    assert here["labels.csv"].startswith(b"patient,cluster,excluded\np0,0,\np1,1,\n")
 
 
 def test_the_api_process_loads_no_numeric_stack():
