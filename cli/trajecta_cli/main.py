@@ -100,9 +100,8 @@ def worker(
 
     backend = checked_backend(0 if check else 60)
     if check:
-        sys.exit(
-            0 if worker_store.count_alive(backend, socket.gethostname()) else "No worker here."
-        )
+        is_here = socket.gethostname() in worker_store.alive_hosts(backend)
+        sys.exit(0 if is_here else "No worker here.")
     backend.db.engine.dispose()
     from trajecta_worker.app import run_worker
 

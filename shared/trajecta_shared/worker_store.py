@@ -1,5 +1,8 @@
 """Which workers are there."""
 
+import secrets
+import socket
+
 import sqlalchemy as sa
 
 from trajecta_shared.backend import Backend
@@ -7,11 +10,14 @@ from trajecta_shared.database import Now
 from trajecta_shared.tables import workers
 
 
-def register(backend: Backend, worker: str) -> None:
+def register(backend: Backend) -> str:
+    """Returns the id of a new worker on this host."""
+    worker = f"{socket.gethostname()}-{secrets.token_hex(6)}"
     with backend.db.write() as connection:
         last_sign = sa.func.coalesce(workers.c.seen_at, workers.c.started_at)
         connection.execute(workers.delete().where(last_sign < Now() - 30 * 86400))
         connection.execute(workers.insert().values(id=worker, started_at=Now()))
+    return worker
 
 
 def mark_alive(backend: Backend, worker: str) -> None:
@@ -24,9 +30,9 @@ def forget_all(backend: Backend) -> None:
         connection.execute(workers.delete())
 
 
-def count_alive(backend: Backend, host: str = "") -> int:
+def alive_hosts(backend: Backend) -> list[str]:
+    """The host of each worker that is ready."""
     recent = workers.c.seen_at > Now() - backend.settings.lease_seconds
     with backend.db.read() as connection:
-        query = sa.select(sa.func.count()).where(recent, ~workers.c.stopping)
-        query = query.where(workers.c.id.startswith(host, autoescape=True))
-        return int(connection.execute(query).scalar_one())
+        ids = connection.scalars(sa.select(workers.c.id).where(recent, ~workers.c.stopping))
+        return [worker.rpartition("-")[0] for worker in ids]

@@ -5,7 +5,6 @@ import gc
 import logging
 import os
 import resource
-import socket
 import sys
 import threading
 import time
@@ -17,7 +16,7 @@ import sqlalchemy as sa
 from celery import signals
 from celery.exceptions import SecurityWarning
 
-from trajecta_shared import leases, logs, reconciler, records, worker_store
+from trajecta_shared import leases, logs, reconciler, worker_store
 from trajecta_shared.backend import Backend
 from trajecta_shared.queue import TASK, make_celery
 from trajecta_shared.settings import Settings
@@ -45,8 +44,7 @@ def run_worker(parent: int | None = None) -> None:
     """Work until SIGTERM or Ctrl-C, or until the process `parent` is gone."""
     if parent:
         _exit_with(parent)
-    worker = os.environ[ID_VARIABLE] = f"{socket.gethostname()}-{records.new_id()[-12:]}"
-    worker_store.register(_backend(), worker)
+    os.environ[ID_VARIABLE] = worker_store.register(_backend())
     # Celery's warning about root is about pickled messages, which this app does not accept.
     warnings.filterwarnings("ignore", category=SecurityWarning)
     slots = _backend().settings.slot_count

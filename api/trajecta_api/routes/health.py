@@ -23,7 +23,7 @@ async def alive() -> Health:
 @router.get("/readyz")
 def ready(backend: UsingBackend) -> Health:
     """The database answers and a worker is there. Jobs are accepted even when none is."""
-    if not worker_store.count_alive(backend):
+    if not worker_store.alive_hosts(backend):
         raise HTTPException(503, "No worker is ready.")
     return Health()
 
@@ -44,9 +44,8 @@ def metrics(backend: UsingBackend, _: Owner) -> Response:
             )
             for value in values:
                 gauge.labels(value).set(counts.get(value, 0))
-    Gauge("trajecta_workers", "Ready workers.", registry=registry).set(
-        worker_store.count_alive(backend)
-    )
+    workers = Gauge("trajecta_workers", "Ready workers.", registry=registry)
+    workers.set(len(worker_store.alive_hosts(backend)))
     return Response(
         generate_latest() + generate_latest(registry), media_type=CONTENT_TYPE_PLAIN_0_0_4
     )
