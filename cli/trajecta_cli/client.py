@@ -15,7 +15,9 @@ from trajecta.errors import InputError
 class Client:
     def __init__(self, url: str) -> None:
         is_local = httpx.URL(url).host in ("localhost", "127.0.0.1", "::1")
-        key = os.environ.get("TRAJECTA_API_KEY")
+        key = os.environ.get("TRAJECTA_API_KEY", "").strip()
+        if not (key.isascii() and key.isprintable()):  # httpx would refuse it, and quote it
+            raise InputError("TRAJECTA_API_KEY is not a key.")
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         self._http = httpx.Client(
             base_url=url, headers=headers, timeout=600, trust_env=not is_local

@@ -39,6 +39,7 @@ def build_spec(
 
 
 def _ks(text: str) -> int | list[int]:
-    if not (found := re.fullmatch(r"(\d{1,3})(?:-(\d{1,3}))?", text.strip())):
+    found = re.fullmatch(r"(\d{1,3})(?:-(\d{1,3}))?", text.strip())
+    if not found or int(found[1]) > int(found[2] or found[1]):
         raise InputError("--k is a number, or a range such as 2-8.")
     return list(range(int(found[1]), int(found[2]) + 1)) if found[2] else int(found[1])

@@ -4,7 +4,9 @@ from datetime import UTC, datetime
 
 import typer
 
-app = typer.Typer(help="Manage API keys. Once one exists, every request needs one.")
+app = typer.Typer(
+    help="Manage API keys. Once one exists, every request needs one.", no_args_is_help=True
+)
 
 
 @app.command()

@@ -38,7 +38,8 @@ def listen(backend: Backend, host: str, port: int) -> socket.socket:
         key.hash for key in keys.listed(backend)
     ):
         raise InputError(
-            "Beyond loopback the service needs a key. Run `trajecta keys create NAME`."
+            "Beyond loopback the service needs a key. Run `trajecta keys create NAME`, with "
+            f"TRAJECTA_DATA_DIR={backend.settings.folder} and the service's other settings."
         )
     backend.settings.allowed_hosts.append(f"[{host}]" if ":" in host else host.lower())
     listener = socket.create_server(address, family=family, backlog=1024)

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, ByteSize, Field, SecretStr, model_validator
+from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, SecretStr, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from trajecta.control import available_cores, available_memory
@@ -18,6 +18,16 @@ def _split(given: str | list[str]) -> list[str]:
     return given.lower().replace(",", " ").split() if isinstance(given, str) else given
 
 
+def _scheme(*known: str, or_path: bool = False) -> AfterValidator:
+    def check(url: str) -> str:
+        scheme, is_url, _ = url.partition("://")
+        if not (scheme in known if is_url else or_path):
+            raise InputError(f"It must {'be a path or ' * or_path}start with {known[0]}://.")
+        return url
+
+    return AfterValidator(check)
+
+
 Hosts = Annotated[list[str], NoDecode, BeforeValidator(_split)]
 
 
@@ -27,9 +37,11 @@ class Settings(BaseSettings):
     )
 
     data_dir: Path = Field(default_factory=lambda: Path.home() / ".local/share/trajecta")
-    database_url: str | None = None
-    broker_url: str | None = None
-    artifact_url: str | None = None
+    database_url: Annotated[str, _scheme("postgresql", "postgresql+psycopg", "sqlite")] | None = (
+        None
+    )
+    broker_url: Annotated[str, _scheme("redis", "rediss")] | None = None
+    artifact_url: Annotated[str, _scheme("s3", "file", or_path=True)] | None = None
     allowed_hosts: Hosts = []
 
     threads: int = Field(default_factory=available_cores, ge=1)
