@@ -1,6 +1,5 @@
 """PostgreSQL, Redis and several workers."""
 
-import shutil
 import signal
 import subprocess
 import threading
@@ -16,6 +15,7 @@ from tests import drill
 from tests.examples import LONG, SMALL, walks
 from tests.harness import is_running, wait_until
 from tests.production import compose_config
+from tests.service.documents import BLOCKS
 
 pytestmark = pytest.mark.servers
 
@@ -95,17 +95,16 @@ def test_the_broker_sees_no_data_and_may_be_frozen(plant):
     assert plant.api.wait(job)["status"] == "succeeded"
 
 
-def test_backup_and_restore(plant, tmp_path):
+def test_backup_and_restore_as_documented(plant, tmp_path):
+    backup, restore = (block.code for block in BLOCKS if block.code.startswith("pg_"))
+    (tmp_path / "backup").mkdir()  # as an earlier backup leaves it
     job = plant.api.run(SMALL)
     labels, ours = plant.api.get(f"{job}/labels").text, [plant.processes["api"], *plant.workers]
-    dump = subprocess.check_output(["pg_dump", "--format=custom", plant.database_url])
-    shutil.copytree(plant.folder, tmp_path / "data")
+    subprocess.run(["bash", "-ec", backup], cwd=tmp_path, env=plant.env, check=True)
     assert plant.api.delete(job).status_code == 204
     for process in ours:
         process.kill()
-    restore = ["pg_restore", "--clean", "--if-exists", "--dbname", plant.database_url]
-    subprocess.run(restore, input=dump, check=True)
-    shutil.copytree(tmp_path / "data", plant.folder, dirs_exist_ok=True)
+    subprocess.run(["bash", "-ec", restore], cwd=tmp_path, env=plant.env, check=True)
     for process in ours:
         process.start()
     wait_until(lambda: plant.api.answers("/healthz"))
