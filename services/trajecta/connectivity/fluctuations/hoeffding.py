@@ -1,33 +1,26 @@
-"""Hoeffding's Φ² in its small-sample form (Gaißer, Ruppert and Schmid 2010), a series per lane.
+"""Hoeffding's Φ² in its small-sample form (Gaißer, Ruppert and Schmid 2010).
 
 With K(a, b) the number of samples of rank at most a in x and b in y, Φ² is the sum of
-(n K - a b)², scaled so that a monotone relation gives 1. That sum is a weighted sum of
-max(rank j, rank k) over pairs of y's samples, whose weights come from x alone.
+(n K - a b)², scaled so that a monotone relation gives 1. Call the number of samples that lie above
+both of two samples their overlap. Then that sum is n² times the sum, over all pairs, of the overlap
+in x times the overlap in y, once the rows and columns of overlaps are centred.
 
 Tied samples share their ranks evenly, so K is its mean over all ways to break the ties. Φ² then
 stays within 0 and 1, and is 0 for a constant.
 """
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from trajecta.arrays import Floats, for_kernel
-from trajecta.compiled import kernel
-from trajecta.distance.lanes import (
-    LANES,
-    aligned_zeros,
-    is_less,
-    load,
-    minimum,
-    multiply_add,
-    pointer_at,
-    registers,
-    splat,
-    store,
-)
+from trajecta.arrays import Floats, Ints, Singles, for_kernel
+from trajecta.compiled import inlined, kernel, reordered
 from trajecta.errors import InputError
 
 LONGEST = 5000
+BLOCK = 256  # series at once, in the innermost loops, which LLVM turns into vector lanes
+ROWS = 4  # samples per pass over a block
+
+Counts = NDArray[np.int32]
 
 
 def hoeffding_phi2(x: ArrayLike, ys: ArrayLike) -> Floats:
@@ -35,78 +28,123 @@ def hoeffding_phi2(x: ArrayLike, ys: ArrayLike) -> Floats:
     x, ys = for_kernel(x), for_kernel(ys)
     if x.ndim != 1 or ys.shape[1:] != x.shape or len(x) < 2:
         raise InputError("x must have shape (n,) and ys (m, n), with n at least 2.")
-    if np.isnan(x.min()) or np.isnan(ys.min(initial=0)):
+    found: Floats = in_windows(x[None], ys[None])[0]
+    if np.isnan(x).any() or np.isnan(found).any():
         raise InputError("A value is missing.")
-    return np.asarray(in_windows(x[None], ys[None])[0])
+    return found
 
 
 def in_windows(x: Floats, ys: Floats) -> Floats:
-    """(windows, n) and (windows, m, n) give (windows, m)."""
+    """(windows, n) and (windows, m, n) give (windows, m). A row of `ys` with a NaN gives NaN."""
     if (n := x.shape[1]) > LONGEST:
         raise InputError(f"Hoeffding's measure takes up to {LONGEST:,} samples.")
-    below = (x[:, None, :] < x[:, :, None]).sum(axis=2, keepdims=True)
-    tied = (x[:, None, :] == x[:, :, None]).sum(axis=2, keepdims=True)
-    ranks = np.arange(1, n + 1)
-    counted = np.clip((ranks - below) / tied, 0, 1) - ranks / n
-    weights = counted @ counted.transpose(0, 2, 1) * (180 / ((n**2 - 1) * (2 * n**2 + 7)))
-    out = np.empty(ys.shape[:2])
-    _weigh(weights, for_kernel(ys), aligned_zeros(2 * n + 4), out)
-    return np.clip(out, 0, 1)
+    x, ys = for_kernel(x), for_kernel(ys)
+    sums = _sums_without_ties(x, np.argsort(-x), ys)
+    _fill_sums_with_ties(x, ys, sums)
+    sums *= 180 / ((n**2 - 1) * (2 * n**2 + 7))
+    return sums.clip(0, 1, out=sums)
 
 
 @kernel
-def _weigh(weights: Floats, ys: Floats, scratch: Floats, out: Floats) -> None:
+def _sums_without_ties(x: Floats, falling: Ints, ys: Floats) -> Floats:
+    """NaN where there may be a tie. `falling` sorts each window of `x` from the top down.
+
+    Ranks are counted in float32, which doubles the lanes. Rounding can tie two samples but never
+    swap them, so the ranks are exact wherever they add up to those of distinct samples.
+    """
     windows, m, n = ys.shape
-    values = pointer_at(scratch.ctypes.data, 0)
-    above = pointer_at(scratch.ctypes.data, n * LANES)  # how many samples are larger
-    totals = pointer_at(scratch.ctypes.data, 2 * n * LANES)
-    counts = registers()
-    for window in range(windows):
-        weight = pointer_at(weights.ctypes.data, window * n * n)
-        for block in range(0, m, LANES):
-            lanes = min(LANES, m - block)
-            source = pointer_at(ys.ctypes.data, (window * m + block) * n)
-            for lane in range(lanes):
+    sums = np.full((windows, m), np.nan)
+    # The last pass runs over the end, into rows that add nothing.
+    values = np.full((n + ROWS, BLOCK), -np.inf, np.float32)
+    above = np.zeros((n + ROWS, BLOCK), np.int32)
+    for window, order in enumerate(falling):
+        if not np.diff(x[window][order]).all():
+            continue
+        for start in range(0, m, BLOCK):
+            block = ys[window, start : start + BLOCK]
+            for lane in range(len(block)):
+                level = block[lane, 0]  # taken off so that fewer samples round to one value
                 for j in range(n):
-                    values[j * LANES + lane] = source[lane * n + j]
-            total, unequal = splat(0.0), splat(0.0)
-            for j in range(0, n, 4):  # four at a time, so that no sum waits for itself
-                for r in range(4):
-                    store(counts, r, splat(0.0))
-                for k in range(n):
-                    for r in range(4):
-                        larger = is_less(load(values, j + r), load(values, k))
-                        store(counts, r, load(counts, r) + larger)
-                for r in range(4):
-                    store(above, j + r, load(counts, r))
-            for j in range(n):
-                count, part = load(above, j), splat(0.0)
-                for k in range(j):
-                    part = multiply_add(
-                        minimum(count, load(above, k)), splat(weight[j * n + k]), part
-                    )
-                total = total + multiply_add(count, splat(weight[j * n + j]), part + part)
-                unequal = unequal + count
-            store(totals, 0, total)
-            store(totals, 1, unequal)
+                    values[j, lane] = block[lane, np.uintp(order[j])] - level
+            _count_above(values, n, len(block), above)
+            _sum_overlaps(above, n, sums[window, start : start + BLOCK])
+    return sums
+
+
+@inlined
+def _count_above(values: Singles, n: int, lanes: int, above: Counts) -> None:
+    for j in range(n):
+        for k in range(0, n, ROWS):
             for lane in range(lanes):
-                has_ties = totals[LANES + lane] < n * (n - 1) // 2
-                series = ys[window, block + lane]
-                out[window, block + lane] = (
-                    _with_ties(weights[window], series) if has_ties else totals[lane]
-                )
+                count = above[j, lane] if k else np.int32(0)
+                for row in range(ROWS):
+                    count = np.int32(count + (values[j, lane] < values[k + row, lane]))
+                above[j, lane] = count
+
+
+@reordered
+def _sum_overlaps(above: Counts, n: int, sums: Floats) -> None:
+    """The samples are sorted by x, so the overlap in x of sample j with any later one is j.
+
+    The overlaps of a sample that has a others above it add up to a (n - 1/2 - a/2).
+    """
+    lanes = len(sums)
+    later, counted = np.zeros(lanes, np.int32), np.zeros(lanes, np.int32)
+    sums[:] = ((n - 1) * (2 * n - 1) / 6) ** 2
+    for j in range(n):
+        for k in range(j + 1, n, ROWS):
+            for lane in range(lanes):
+                total = later[lane]
+                for row in range(ROWS):
+                    total = np.int32(total + min(above[j, lane], above[k + row, lane]))
+                later[lane] = total
+        row_mean = j * (n - 0.5 - j / 2) / n
+        linear = j - row_mean * (2 * n - 1)
+        for lane in range(lanes):
+            own = above[j, lane]
+            sums[lane] += 2.0 * j * later[lane] + own * (linear + row_mean * own)
+            later[lane], counted[lane] = 0, counted[lane] + own
+    for lane in range(lanes):
+        if counted[lane] < n * (n - 1) // 2:
+            sums[lane] = np.nan
 
 
 @kernel
-def _with_ties(weights: Floats, y: Floats) -> float:
-    n, total = len(y), 0.0
-    above, tied = np.zeros(n), np.zeros(n)
+def _fill_sums_with_ties(x: Floats, ys: Floats, sums: Floats) -> None:
+    windows, m, n = ys.shape
+    for window in range(windows):
+        if not np.isnan(sums[window]).any():
+            continue
+        weights, overlaps = np.empty((n, n)), np.empty((n, n))
+        _overlaps(x[window], weights)
+        means = weights.sum(axis=1) / n
+        weights -= means[:, None] + means - means.mean()
+        for series in range(m):
+            if np.isnan(sums[window, series]):
+                _overlaps(ys[window, series], overlaps)
+                sums[window, series] = _dot(weights.ravel(), overlaps.ravel())
+
+
+@inlined
+def _overlaps(series: Floats, out: Floats) -> None:
+    """Up to a constant, which centring removes. A missing sample's row is NaN."""
+    n = len(series)
+    above, shortfall = np.empty(n), np.empty(n)
+    for j in range(n):
+        larger, tied = 0, 0
+        for k in range(n):
+            larger, tied = larger + (series[k] > series[j]), tied + (series[k] == series[j])
+        above[j] = larger + tied / 2 if tied else np.nan
+        shortfall[j] = (tied**2 - 1) / (6 * tied)
     for j in range(n):
         for k in range(n):
-            above[j] += (y[k] > y[j]) + (y[k] == y[j]) / 2
-            tied[j] += y[k] == y[j]
-    for j in range(n):
-        for k in range(n):
-            shortfall = (tied[j] ** 2 - 1) / (6 * tied[j]) if y[j] == y[k] else 0.0
-            total += weights[j, k] * (min(above[j], above[k]) - shortfall)
+            lower = above[k] if above[k] < above[j] else above[j]
+            out[j, k] = lower - (shortfall[j] if series[j] == series[k] else 0.0)
+
+
+@reordered
+def _dot(a: Floats, b: Floats) -> float:
+    total = 0.0
+    for at in range(len(a)):
+        total += a[at] * b[at]
     return total
