@@ -7,14 +7,14 @@ import numpy as np
 import optuna
 import xgboost
 
-from trajecta.arrays import Bools, Floats, Ints
+from trajecta.arrays import Bools, Floats
 from trajecta.control import Control
 from trajecta.evaluation.validation import auc, inner_splits
 
 FIXED = {"rounds": 20, "eta": 0.3, "max_depth": 2, "min_child_weight": 1}
 RANDOM_TRIALS = 10
 
-_Fold = tuple[Any, Any, Ints]
+_Fold = tuple[xgboost.DMatrix, xgboost.DMatrix, Bools]  # training, test, and the test's labels
 
 
 def choose_and_predict(
@@ -33,17 +33,13 @@ def choose_and_predict(
     splits = inner_splits(labels, seed)
 
     def folds_of(columns: list[int]) -> list[_Fold]:
-        return [
-            (_matrix(x[a][:, columns], labels[a]), _matrix(x[b][:, columns]), b) for a, b in splits
-        ]
+        chosen = x[:, columns]
+        return [(_matrix(chosen[a], labels[a]), _matrix(chosen[b]), labels[b]) for a, b in splits]
 
     def merit(folds: list[_Fold], settings: dict[str, Any]) -> float:
         control.report(0)
-        return float(
-            np.mean(
-                [auc(labels[b], _predict(train, test, settings, seed)) for train, test, b in folds]
-            )
-        )
+        areas = [auc(truth, _predict(train, test, settings, seed)) for train, test, truth in folds]
+        return float(np.mean(areas))
 
     merits = np.array([merit(folds_of(columns), FIXED) for columns in options])
     columns, settings = options[int(merits.argmax())], FIXED
@@ -54,9 +50,8 @@ def choose_and_predict(
         for _ in range(trials):
             study.tell(trial := study.ask(), merit(folds, _suggest(trial)))
         settings = study.best_params if study.best_value > merits.max() else FIXED
-    return merits, _predict(
-        _matrix(x[:, columns], labels), _matrix(new[:, columns]), settings, seed
-    )
+    train, test = _matrix(x[:, columns], labels), _matrix(new[:, columns])
+    return merits, _predict(train, test, settings, seed)
 
 
 def _suggest(trial: optuna.Trial) -> dict[str, Any]:
@@ -64,13 +59,10 @@ def _suggest(trial: optuna.Trial) -> dict[str, Any]:
     trial.suggest_int("max_depth", 1, 6)
     trial.suggest_float("eta", 0.01, 0.3, log=True)
     trial.suggest_float("lambda", 0.1, 10, log=True)
-    for name, low, high in (
-        ("min_child_weight", 0, 5),
-        ("gamma", 0, 5),
-        ("subsample", 0.5, 1),
-        ("colsample_bytree", 0.5, 1),
-    ):
-        trial.suggest_float(name, low, high)
+    trial.suggest_float("min_child_weight", 0, 5)
+    trial.suggest_float("gamma", 0, 5)
+    trial.suggest_float("subsample", 0.5, 1)
+    trial.suggest_float("colsample_bytree", 0.5, 1)
     return trial.params
 
 
@@ -80,9 +72,14 @@ def _matrix(x: Floats, labels: Bools | None = None) -> xgboost.DMatrix:
     return xgboost.DMatrix(x, labels, weight=weights, nthread=1)
 
 
-def _predict(train: Any, test: Any, settings: dict[str, Any], seed: int) -> Floats:
-    own = {name: value for name, value in settings.items() if name != "rounds"}
-    fixed = {"objective": "binary:logistic", "tree_method": "exact", "nthread": 1, "seed": seed}
-    return np.asarray(
-        xgboost.train(own | fixed, train, settings["rounds"]).predict(test), np.float64
-    )
+def _predict(
+    train: xgboost.DMatrix, test: xgboost.DMatrix, settings: dict[str, Any], seed: int
+) -> Floats:
+    common = {"objective": "binary:logistic", "tree_method": "exact", "nthread": 1, "seed": seed}
+    parameters = settings | common
+    rounds = parameters.pop("rounds")
+    # On so few rows, the callbacks and the final copy of `xgboost.train` take a third of its time.
+    booster = xgboost.Booster(parameters, [train])
+    for done in range(rounds):
+        booster.update(train, done)
+    return np.asarray(booster.predict(test, validate_features=False), np.float64)
