@@ -48,10 +48,8 @@ def fit_mixture(features: Floats, shares: Floats, bayesian: bool, control: Contr
 
 def responsibilities(mixture: Mixture, features: Floats) -> tuple[Floats, float]:
     """Each component's share in each item, and the mean log likelihood."""
-    logs, size = (
-        np.empty((len(mixture.means), len(features))),
-        max(1024, 40_000 // features.shape[1]),
-    )
+    logs = np.empty((len(mixture.means), len(features)))
+    size = max(1024, 40_000 // features.shape[1])
     for start in range(0, len(features), size):  # in blocks that stay in the cache
         block = features[start : start + size]
         for at, (mean, whitener) in enumerate(zip(mixture.means, mixture.whiteners, strict=True)):
@@ -83,18 +81,21 @@ def _maximise(
             raise InputError("A component of the mixture collapsed.")
         whiteners.append(lapack.dtrtri(factor, lower=True)[0])
     volumes = np.array([np.log(np.diag(each)).sum() for each in whiteners])
-    constant = d / 2 * np.log(2 * np.pi)
     if not prior:
-        return Mixture(means, whiteners, np.log(sizes / sizes.sum()) + volumes - constant)
+        offsets = np.log(sizes / sizes.sum()) + volumes - d / 2 * np.log(2 * np.pi)
+        return Mixture(means, whiteners, offsets)
+    means = (prior[0] + sizes[:, None] * means) / (1 + sizes[:, None])
+    return Mixture(means, whiteners, *_variational(sizes, volumes, d))
 
+
+def _variational(sizes: Floats, volumes: Floats, d: int) -> tuple[Floats, float]:
+    """The offsets, and the part of the lower bound that does not depend on the items' shares."""
     freedom, taken = d + sizes, 1 + sizes
     rest = CONCENTRATION + sizes.sum() - np.cumsum(sizes)  # the stick that later components break
     passed = np.append(0, np.cumsum(digamma(rest) - digamma(taken + rest))[:-1])
     weights = digamma(taken) - digamma(taken + rest) + passed
     halves, volumes = (freedom - np.arange(d)[:, None]) / 2, volumes - d / 2 * np.log(freedom)
-    offsets = (
-        weights + volumes - constant + (d * np.log(2) + digamma(halves).sum(axis=0) - d / taken) / 2
-    )
+    expected = (d * np.log(2) + digamma(halves).sum(axis=0) - d / taken) / 2
     wishart = freedom * (volumes + d / 2 * np.log(2)) + gammaln(halves).sum(axis=0)
     bound = (wishart + betaln(taken, rest) - d / 2 * np.log(taken)).sum()
-    return Mixture((prior[0] + sizes[:, None] * means) / taken[:, None], whiteners, offsets, bound)
+    return weights + volumes - d / 2 * np.log(2 * np.pi) + expected, bound

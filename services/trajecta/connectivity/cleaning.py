@@ -8,23 +8,29 @@ from trajecta.connectivity.spec import Cleaning
 
 
 def clean(courses: Floats, confounds: Floats, tr: float, options: Cleaning) -> Floats:
-    """Columns are series, and each keeps its mean."""
+    """Columns are series, and each keeps its mean. With nothing to do, the answer is a view."""
     courses, confounds = courses[options.drop_volumes :], confounds[options.drop_volumes :]
+    if not (confounds.size or options.band_pass or options.despike):
+        return courses
     level, constant = courses.mean(axis=0), np.ptp(courses, axis=0) == 0
     signal = courses - level
     if confounds.size:
-        design = np.column_stack(
-            [np.linspace(-1, 1, len(signal)), confounds - confounds.mean(axis=0)]
-        )
-        design /= np.maximum(np.abs(design).max(axis=0), 1e-300)
-        signal = signal - design @ np.linalg.lstsq(design, signal)[0]
+        signal = _without_confounds(signal, confounds)
     if options.band_pass:
-        padded = 2 ** int(np.ceil(np.log2(len(signal))))
-        frequencies, (low, high) = np.fft.rfftfreq(padded, tr)[:, None], options.band_pass
-        spectrum = np.fft.rfft(signal, padded, axis=0) * (
-            (frequencies >= low) & (frequencies <= high)
-        )
-        signal = np.fft.irfft(spectrum, padded, axis=0)[: len(signal)]
+        signal = _band_pass(signal, tr, *options.band_pass)
     if options.despike:
         signal = despike(signal, thresholds_for(signal + level))
     return np.asarray(np.where(constant, 0, signal) + level)
+
+
+def _without_confounds(signal: Floats, confounds: Floats) -> Floats:
+    design = np.column_stack([np.linspace(-1, 1, len(signal)), confounds - confounds.mean(axis=0)])
+    design /= np.maximum(np.abs(design).max(axis=0), 1e-300)  # or small units would be cut off
+    return np.asarray(signal - design @ np.linalg.lstsq(design, signal)[0])
+
+
+def _band_pass(signal: Floats, tr: float, low: float, high: float) -> Floats:
+    padded = 2 ** int(np.ceil(np.log2(len(signal))))
+    frequencies, spectrum = np.fft.rfftfreq(padded, tr), np.fft.rfft(signal, padded, axis=0)
+    spectrum[(frequencies < low) | (frequencies > high)] = 0
+    return np.fft.irfft(spectrum, padded, axis=0)[: len(signal)]

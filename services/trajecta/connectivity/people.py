@@ -8,10 +8,12 @@ import pandas as pd
 from trajecta.arrays import Floats
 from trajecta.connectivity.cleaning import clean
 from trajecta.connectivity.spec import ScansSpec, columns_of
+from trajecta.control import Control
 from trajecta.scans.dataset import repetition_times, texts
 from trajecta.tables.dataset import Dataset
 
 KEYS = ("participant_id", "file", "group", "site", "tr")
+MOST_CATEGORIES = 20  # of a covariate; text with more is left out
 
 
 def read_people(dataset: Dataset, spec: ScansSpec) -> pd.DataFrame:
@@ -26,17 +28,18 @@ def read_people(dataset: Dataset, spec: ScansSpec) -> pd.DataFrame:
     return people.sort_values("participant").reset_index(names="row")
 
 
-def cleaned_courses(dataset: Dataset, spec: ScansSpec, people: pd.DataFrame) -> Iterator[Floats]:
+def cleaned_courses(
+    dataset: Dataset, spec: ScansSpec, people: pd.DataFrame, control: Control
+) -> Iterator[Floats]:
     """Of a dataset of time courses. A column that served as a confound is constant afterwards."""
-    scans = dataset.summary.scans
-    assert scans is not None
-    for row, tr in zip(people["row"], people["tr"], strict=True):
+    scans = spec.scans(dataset.summary)
+    confounds = columns_of(spec.cleaning.confounds, scans)
+    for at, (row, tr) in enumerate(zip(people["row"], people["tr"], strict=True)):
+        control.report(at / len(people))
         courses = dataset.matrices[row].T if spec.turns(scans) else dataset.matrices[row]
-        confounds = columns_of(
-            spec.cleaning.confounds, scans.model_copy(update={"regions": courses.shape[1]})
-        )
         cleaned = clean(courses, courses[:, confounds], tr, spec.cleaning)
-        cleaned[:, confounds] = 0
+        if confounds:
+            cleaned[:, confounds] = 0
         yield cleaned
 
 
@@ -51,6 +54,8 @@ def read_covariates(dataset: Dataset, people: pd.DataFrame, names: list[str] | N
     for column in columns:
         if column.kind == "number":
             parts.append(dataset.numbers(column).values[:, None])
-        elif len((coded := dataset.texts(column))[1]) <= 20:
-            parts.append(coded[0][:, None] == np.argsort(coded[1]))
+            continue
+        codes, words = dataset.texts(column)
+        if len(words) <= MOST_CATEGORIES:
+            parts.append(codes[:, None] == np.argsort(words))
     return np.asarray(np.hstack(parts)[people["row"]], np.float64)

@@ -4,11 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from trajecta.analysis import Inputs, Spec
+from trajecta.analysis import Spec
 from trajecta.errors import InputError, suggest
 from trajecta.scans.dataset import odd_regions
 from trajecta.schema import Options
-from trajecta.tables.summary import Scans, match
+from trajecta.tables.summary import Scans, Summary, match
+
+LEAST_GROUP = 6  # people, to classify
 
 
 class Cleaning(Options):
@@ -27,13 +29,12 @@ class ScansSpec(Spec):
     time_axis: Literal["auto", "columns"] = Field(
         "auto", description="auto: rows are time, unless the files' shapes show otherwise."
     )
-
     cleaning: Cleaning = Cleaning()
     smoothing: float = Field(0, ge=0, le=30, description="Of images: the Gaussian's FWHM in mm.")
 
-    def scans(self, inputs: Inputs) -> Scans:
+    def scans(self, summary: Summary) -> Scans:
         """The dataset's summary, with time along the rows, once these options are checked."""
-        scans, cleaning = self._oriented(inputs), self.cleaning
+        scans, cleaning = self._oriented(summary), self.cleaning
         if scans.regions:
             columns_of(cleaning.confounds, scans)
             if self.smoothing:
@@ -49,9 +50,8 @@ class ScansSpec(Spec):
             )
         return scans
 
-    def _oriented(self, inputs: Inputs) -> Scans:
-        scans = inputs.summary(self.required_dataset()).scans
-        if scans is None:
+    def _oriented(self, summary: Summary) -> Scans:
+        if (scans := summary.scans) is None:
             raise InputError("This analysis needs a zip of scans.", field="dataset")
         self.control_group(scans)
         if len(scans.groups) < 2:
@@ -77,6 +77,11 @@ class ScansSpec(Spec):
 
     def turns(self, scans: Scans) -> bool:
         return self.time_axis == "columns" and scans.regions > 0 and not scans.transposed
+
+
+def require_sites(scans: Scans, field: str) -> None:
+    if len(scans.sites) < 2:
+        raise InputError("That needs a column site with two sites or more.", field=field)
 
 
 def columns_of(regions: list[int | str] | None, scans: Scans) -> list[int]:

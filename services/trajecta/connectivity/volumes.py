@@ -1,6 +1,8 @@
 """One person's image at a time: smoothing, masks, seeds and atlases, through nilearn."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -9,33 +11,30 @@ import numpy as np
 from nilearn import image
 
 from trajecta.arrays import Bools, Floats, Singles
-from trajecta.connectivity.spec import Cleaning
+from trajecta.connectivity.cleaning import clean
+from trajecta.connectivity.spec import Cleaning, ScansSpec
 from trajecta.errors import InputError
 from trajecta.scans.archive import Archive
 from trajecta.tables import limits
 from trajecta.tables.reading import read_bytes
 
-USUAL_CONFOUNDS = [
-    "trans_x",
-    "trans_y",
-    "trans_z",
-    "rot_x",
-    "rot_y",
-    "rot_z",
-    "white_matter",
-    "csf",
-]
+MOTION = ["trans_x", "trans_y", "trans_z", "rot_x", "rot_y", "rot_z"]
+USUAL_CONFOUNDS = [*MOTION, "white_matter", "csf"]
 
 
 @dataclass
 class Volume:
     """`usable` marks the voxels that vary and are never NaN; the others count as outside."""
 
-    nifti: Any
+    affine: Floats
     data: Singles
     usable: Bools
+    clean: Callable[[Floats], Floats]  # by this person's confounds and TR
 
     def courses(self, voxels: Bools, what: str) -> Floats:
+        return self.clean(self.raw_courses(voxels, what))
+
+    def raw_courses(self, voxels: Bools, what: str) -> Floats:
         """A column for each usable voxel among these."""
         if not (chosen := voxels & self.usable).any():
             raise InputError(f"{what} lies outside the brain, or has no signal.")
@@ -43,12 +42,12 @@ class Volume:
 
     def on_grid(self, other: Any, interpolation: str = "nearest") -> np.ndarray:
         """Another image's values at this one's voxels."""
-        moved = image.resample_img(other, self.nifti.affine, self.usable.shape, interpolation)
+        moved = image.resample_img(other, self.affine, self.usable.shape, interpolation)
         return np.asarray(np.nan_to_num(moved.dataobj))
 
     def spheres(self, centres: list[list[float]], radius: float) -> Bools:
         """The voxels within `radius` mm of any centre, and those that hold the centres."""
-        affine, shape = self.nifti.affine, self.usable.shape
+        affine, shape = self.affine, self.usable.shape
         places = np.moveaxis(np.indices(shape), 0, -1) @ affine[:3, :3].T + affine[:3, 3]
         inside = np.zeros(shape, bool)
         for centre in centres:
@@ -76,8 +75,10 @@ def read_image(archive: Archive, name: str, dimensions: int) -> Any:
     return nibabel.Nifti1Image(values, nifti.affine)
 
 
-def read_volume(archive: Archive, name: str, smoothing: float) -> Volume:
-    nifti = read_image(archive, name, 4)
+def read_volume(archive: Archive, about: dict[str, Any], tr: float, spec: ScansSpec) -> Volume:
+    """`about` is the person's entry in the dataset's `images`."""
+    confounds = _read_confounds(archive, about, spec.cleaning)
+    nifti, smoothing = read_image(archive, about["file"], 4), spec.smoothing
     data = np.asarray(nifti.dataobj)
     usable = np.isfinite(data).all(axis=3) & (data != data[..., :1]).any(axis=3)
     data = np.where(usable[..., None], data, 0)
@@ -88,10 +89,11 @@ def read_volume(archive: Archive, name: str, smoothing: float) -> Volume:
             for each in (data, usable.astype(np.float32))
         )
         data = blurred / np.maximum(cover, 1e-6)[..., None]
-    return Volume(nifti, data, usable)
+    cleaner = partial(clean, confounds=confounds, tr=tr, options=spec.cleaning)
+    return Volume(nifti.affine, data, usable, cleaner)
 
 
-def read_confounds(archive: Archive, about: dict[str, Any], options: Cleaning) -> Floats:
+def _read_confounds(archive: Archive, about: dict[str, Any], options: Cleaning) -> Floats:
     """The named columns of the confounds file; by default motion, white matter and CSF."""
     if about["confounds"] is None and options.confounds:
         raise InputError("There is no confounds file.")
@@ -100,11 +102,8 @@ def read_confounds(archive: Archive, about: dict[str, Any], options: Cleaning) -
     table = read_bytes(archive.read(PurePosixPath(about["confounds"])))
     if table.summary.rows != about["volumes"]:
         raise InputError("The confounds file must have a row for each volume.")
-    columns = (
-        table.summary.column(str(n), "cleaning.confounds")
-        for n in options.confounds or USUAL_CONFOUNDS
-    )
+    names = options.confounds or USUAL_CONFOUNDS
+    columns = (table.summary.column(str(name), "cleaning.confounds") for name in names)
     values = np.column_stack([table.numbers(column).values for column in columns])
-    return np.where(
-        np.isnan(values), np.nanmean(values, axis=0), values
-    )  # derivatives start with n/a
+    # Derivatives start with n/a.
+    return np.where(np.isnan(values), np.nanmean(values, axis=0), values)

@@ -18,7 +18,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from trajecta.arrays import Bools, Floats
+from trajecta.arrays import Bools, Floats, Ints
 from trajecta.control import Control
 from trajecta.evaluation.validation import auc, inner_splits
 
@@ -95,25 +95,34 @@ def held_out_scores(
     ):
         warnings.simplefilter("ignore", ConvergenceWarning)
         for name in names:
-            estimator, grid, by_axis = CLASSIFIERS[name]
-            x, new = plain if by_axis else turned
-            if not x.any():  # nothing varies, so nothing can be learned
+            x, new = plain if CLASSIFIERS[name].by_axis else turned
+            if x.any():
+                best = _tuned(CLASSIFIERS[name], x, labels, inner, seed, control)
+                scores[name] = _fit_and_score(best, x, labels, new)
+            else:  # nothing varies, so nothing can be learned
                 scores[name] = np.zeros(len(new))
-                continue
-            fixed = {"random_state": seed} if "random_state" in estimator.get_params() else {}
-            models = [clone(estimator).set_params(**fixed, **each) for each in ParameterGrid(grid)]
-            models = [m for m in models if getattr(m, "n_neighbors", 0) <= len(inner[0][0])]
-            merits = []
-            for model in models:
-                control.report(0)
-                merits.append(
-                    sum(
-                        auc(labels[b], _fit_and_score(model, x[a], labels[a], x[b]))
-                        for a, b in inner
-                    )
-                )
-            scores[name] = _fit_and_score(models[int(np.argmax(merits))], x, labels, new)
     return scores
+
+
+def _tuned(
+    candidate: Candidate,
+    x: Floats,
+    labels: Bools,
+    splits: list[tuple[Ints, Ints]],
+    seed: int,
+    control: Control,
+) -> Any:
+    """The model that does best over the splits; among equals, the first of the grid."""
+    estimator, grid, _ = candidate
+    fixed = {"random_state": seed} if "random_state" in estimator.get_params() else {}
+    models = [clone(estimator).set_params(**fixed, **each) for each in ParameterGrid(grid)]
+
+    def merit(model: Any) -> float:
+        control.report(0)
+        return sum(auc(labels[b], _fit_and_score(model, x[a], labels[a], x[b])) for a, b in splits)
+
+    rows = len(splits[0][0])
+    return max((m for m in models if getattr(m, "n_neighbors", 0) <= rows), key=merit)
 
 
 def _standardised(training: Floats, held_out: np.ndarray) -> tuple[Floats, Floats]:

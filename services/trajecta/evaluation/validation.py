@@ -15,16 +15,17 @@ INNER_FOLDS = 3
 LEAST_TRAINING = 3  # people of each class
 
 
-def make_folds(
-    is_case: "pd.Series[Any]", site: "pd.Series[str]", folds: int | str, seed: int
-) -> Ints:
-    """Each person's fold: their site, or one of `folds` with equal shares of cases."""
-    if isinstance(folds, int):
-        fold = np.empty(len(is_case), np.int64)
-        splits = StratifiedKFold(folds, shuffle=True, random_state=seed).split(is_case, is_case)
-        for number, (_, held_out) in enumerate(splits):
-            fold[held_out] = number
-        return fold
+def stratified_folds(groups: "pd.Series[Any]", count: int, seed: int) -> Ints:
+    """Each person's fold, with equal shares of the groups in all."""
+    fold = np.empty(len(groups), np.int64)
+    splits = StratifiedKFold(count, shuffle=True, random_state=seed).split(groups, groups)
+    for number, (_, held_out) in enumerate(splits):
+        fold[held_out] = number
+    return fold
+
+
+def site_folds(is_case: "pd.Series[bool]", site: "pd.Series[str]") -> Ints:
+    """Each person's fold, which is their site."""
     counts = pd.crosstab(site, is_case)
     if (counts.sum() - counts).to_numpy().min() < LEAST_TRAINING or not counts.all(axis=1).any():
         raise InputError("The sites do not have enough of both groups to leave one out.")
@@ -33,10 +34,8 @@ def make_folds(
 
 def inner_splits(is_case: Bools, seed: int) -> list[tuple[Ints, Ints]]:
     """Training and test rows for tuning, within the training data."""
-    folds = StratifiedKFold(
-        min(INNER_FOLDS, is_case.sum(), (~is_case).sum()), shuffle=True, random_state=seed
-    )
-    return list(folds.split(is_case, is_case))
+    count = min(INNER_FOLDS, is_case.sum(), (~is_case).sum())
+    return list(StratifiedKFold(count, shuffle=True, random_state=seed).split(is_case, is_case))
 
 
 def _placements(is_case: Bools, scores: Floats) -> Floats:
@@ -55,19 +54,15 @@ def auc_over_folds(
 
     The 95% interval is DeLong's on the logit scale. It treats the fitted models as given.
     """
-    tables = [
-        table for each in zip(truths, scores, strict=True) if (table := _placements(*each)).size
-    ]
+    tables = [table for table in map(_placements, truths, scores) if table.size]
     pairs = sum(table.size for table in tables)
     area = sum(table.sum() for table in tables) / pairs
+    if area in (0, 1):
+        # No spread to go by: the bound for as many successes as the smaller class has.
+        bound = 0.025 ** (1 / sum(min(table.shape) for table in tables))
+        return area, (bound, 1) if area else (0, 1 - bound)
     deviations = np.concatenate(
         [(table - area).sum(axis=axis) for table in tables for axis in (0, 1)]
     )
-    if area in (
-        0,
-        1,
-    ):  # no spread to go by: the bound for as many successes as the smaller class has
-        bound = 0.025 ** (1 / sum(min(table.shape) for table in tables))
-        return area, (bound, 1) if area else (0, 1 - bound)
     margin = 1.96 * np.sqrt((deviations**2).sum()) / pairs / (area * (1 - area))
     return area, (expit(logit(area) - margin), expit(logit(area) + margin))

@@ -14,10 +14,8 @@ Sample = tuple[Bools, Floats]  # who is a case, and the scores
 
 def paired_statistic(is_case: Bools, first: Floats, second: Floats) -> Floats:
     """The summed difference in errors over all thresholds; scores may have a row per draw."""
-    cases = (
-        np.cumsum(is_case[np.argsort(s, axis=-1, kind="stable")], axis=-1) for s in (first, second)
-    )
-    return np.asarray(2 * np.abs(next(cases) - next(cases)).sum(axis=-1), np.float64)
+    a, b = (is_case[np.argsort(scores, kind="stable")] for scores in (first, second))
+    return np.asarray(2 * np.abs(a.cumsum(axis=-1) - b.cumsum(axis=-1)).sum(axis=-1), np.float64)
 
 
 def paired(
@@ -38,16 +36,13 @@ def unpaired_statistic(first: Sample, second: Sample) -> float:
     share, curves = np.concatenate([first[0], second[0]]).mean(), []
     for is_case, scores in (first, second):
         ordered = is_case[np.argsort(scores, kind="stable")]
-        cases, controls = (
-            share * np.cumsum(ordered) / ordered.sum(),
-            np.cumsum(~ordered) / (~ordered).sum(),
-        )
+        cases = share * np.cumsum(ordered) / ordered.sum()
+        controls = np.cumsum(~ordered) / (~ordered).sum()
         curves.append((cases + (1 - share) * controls, cases + (1 - share) * (1 - controls)))
     grid = np.union1d(curves[0][0], curves[1][0])
     grid = grid[grid >= max(curves[0][0][0], curves[1][0][0])]
-    return float(
-        np.trapezoid(np.abs(np.interp(grid, *curves[0]) - np.interp(grid, *curves[1])), grid)
-    )
+    gaps = np.interp(grid, *curves[0]) - np.interp(grid, *curves[1])
+    return float(np.trapezoid(np.abs(gaps), grid))
 
 
 def unpaired(

@@ -76,10 +76,9 @@ def _predict(
     train: xgboost.DMatrix, test: xgboost.DMatrix, settings: dict[str, Any], seed: int
 ) -> Floats:
     common = {"objective": "binary:logistic", "tree_method": "exact", "nthread": 1, "seed": seed}
-    parameters = settings | common
-    rounds = parameters.pop("rounds")
+    own = {name: value for name, value in settings.items() if name != "rounds"}
     # On so few rows, the callbacks and the final copy of `xgboost.train` take a third of its time.
-    booster = xgboost.Booster(parameters, [train])
-    for done in range(rounds):
+    booster = xgboost.Booster(own | common, [train])
+    for done in range(settings["rounds"]):
         booster.update(train, done)
     return np.asarray(booster.predict(test, validate_features=False), np.float64)

@@ -5,13 +5,14 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import BaseModel, Field
 
 from trajecta.analysis import Inputs, Result, Step
-from trajecta.connectivity.spec import ScansSpec, columns_of, image_in
+from trajecta.connectivity.spec import LEAST_GROUP, ScansSpec, columns_of, image_in, require_sites
 from trajecta.errors import InputError
 from trajecta.schema import Options
+from trajecta.tables.summary import Scans
 
-Measure = Literal["phi2", "pearson", "static"]
+Measure = Literal["phi2", "pearson", "static", "other"]
 Regions = Annotated[list[int | str], Field(min_length=1)]
-LEAST_WINDOWS, LEAST_GROUP = 3, 6
+LEAST_WINDOWS = 3
 
 
 class Network(Options):
@@ -27,6 +28,11 @@ class Network(Options):
     )
     radius: float = Field(6, ge=0, le=100, description="In mm.")
     mask: str | None = Field(None, description="An image in the zip.")
+
+    def columns(self, scans: Scans) -> tuple[list[int], list[int]]:
+        """The seed's, and the other regions'."""
+        seed = columns_of(self.seed, scans)
+        return seed, sorted(set(columns_of(self.regions, scans)) - set(seed))
 
 
 class OtherFeatures(Options):
@@ -60,38 +66,47 @@ class FluctuationsSpec(ScansSpec):
     )
     compare_with: OtherFeatures | None = None
 
+    @property
+    def measures(self) -> list[Measure]:
+        own: list[Measure] = ["phi2", "pearson", "static"]
+        return [*own, "other"] if self.compare_with else own
+
+    @property
+    def splits_sites(self) -> bool:
+        return self.validation in ("by_site", "cross_site")
+
     def datasets(self) -> list[str]:
         other = self.compare_with and self.compare_with.dataset
         return super().datasets() + ([other] if other else [])
 
     def check(self, inputs: Inputs) -> None:
-        scans, cleaning = self.scans(inputs), self.cleaning
+        scans = self.scans(summary := inputs.summary(self.required_dataset()))
         for name, network in self.networks.items():
-            if not scans.regions:
-                if not (network.coordinates and network.mask):
+            if scans.regions:
+                if not all(network.columns(scans)):
                     raise InputError(
-                        f"For images, {name!r} needs coordinates and a mask.", field="networks"
+                        f"{name!r} needs a seed, and regions besides it.", field="networks"
                     )
+            elif network.coordinates and network.mask:
                 image_in(scans, network.mask)
-                continue
-            seed, regions = (columns_of(each, scans) for each in (network.seed, network.regions))
-            if not (seed and set(regions) - set(seed)):
+            else:
                 raise InputError(
-                    f"{name!r} needs a seed, and regions besides it.", field="networks"
+                    f"For images, {name!r} needs coordinates and a mask.", field="networks"
                 )
-        if (samples := scans.shortest - cleaning.drop_volumes) < LEAST_WINDOWS * max(self.windows):
+        samples = scans.shortest - self.cleaning.drop_volumes
+        if samples < LEAST_WINDOWS * max(self.windows):
             raise InputError(
                 f"The shortest scan's {samples} samples hold fewer than three windows.",
                 field="windows",
             )
-        if self.validation.endswith("site") and len(scans.sites) < 2:
-            raise InputError("That needs a column site with two sites or more.", field="validation")
+        if self.splits_sites:
+            require_sites(scans, "validation")
         least = max(LEAST_GROUP, self.folds if self.validation == "folds" else 0)
         if min(scans.groups.values()) < least:
             raise InputError(f"Each group needs {least} people or more.", field="dataset")
-        if self.compare_with:
-            table = inputs.summary(self.compare_with.dataset or self.required_dataset())
-            for name in ("participant_id", *self.compare_with.columns):
+        if other := self.compare_with:
+            table = inputs.summary(other.dataset) if other.dataset else summary
+            for name in ("participant_id", *other.columns):
                 table.column(name, "compare_with")
 
 
@@ -117,7 +132,7 @@ class Held(Performance):
 
 class Contrast(Performance):
     groups: list[str] = Field(description="The second is the positive one.")
-    measure: Measure | Literal["other"]
+    measure: Measure
     ranking: list[Ranked]
     splits: list[Held]
 

@@ -1,53 +1,59 @@
 """Who trains and who is tested, for one pair of groups."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from trajecta.arrays import Bools
 from trajecta.connectivity.fluctuations.spec import FluctuationsSpec
-from trajecta.evaluation.validation import LEAST_TRAINING, make_folds
+from trajecta.errors import InputError, some
+from trajecta.evaluation.validation import LEAST_TRAINING, stratified_folds
 
 
-class Holdout(NamedTuple):
-    """`available` is everyone whom the training may use, which includes controls for scaling."""
+def holdouts(people: pd.DataFrame, groups: list[str], spec: FluctuationsSpec) -> list[pd.DataFrame]:
+    """For each model to train, a table of everyone. Splits that lack either group are left out.
 
-    available: Bools
-    tests: dict[str, Bools]
-
-
-def holdouts(people: pd.DataFrame, groups: list[str], spec: FluctuationsSpec) -> list[Holdout]:
-    """Splits that lack either group on one side are left out."""
-    if spec.validation.endswith("site"):
-        parts = {site: (people["site"] == site).to_numpy() for site in sorted(set(people["site"]))}
-    else:
-        count = 2 if spec.validation == "half_split" else spec.folds
-        fold = make_folds(people["group"], people["site"], count, spec.seed)
-        parts = {
-            f"fold {at + 1}": fold == at
-            for at in range(1 if spec.validation == "half_split" else count)
-        }
-    if spec.validation == "cross_site":
-        found = [
-            Holdout(
-                ours,
-                {f"{site} to {other}": theirs for other, theirs in parts.items() if other != site},
-            )
-            for site, ours in parts.items()
-        ]
-    else:
-        found = [Holdout(~part, {name: part}) for name, part in parts.items()]
+    `trains` marks the training set, `scales` the controls that features are z-scored on, and
+    `split` names a person's test set, or is empty.
+    """
     members = np.array([people["group"] == group for group in groups])
+    in_pair, found = members.any(axis=0), []
 
     def fewest(chosen: Bools) -> int:
         return int((members & chosen).sum(axis=1).min())
 
-    usable = (
-        Holdout(
-            available,
-            {name: test & members.any(axis=0) for name, test in tests.items() if fewest(test)},
+    for available, tests in _splits(people, spec):
+        table = people[["participant", "site"]].assign(
+            positive=members[1],
+            trains=available & in_pair,
+            scales=available & ~people["is_case"],
+            split="",
         )
-        for available, tests in found
-    )
-    return [each for each in usable if each.tests and fewest(each.available) >= LEAST_TRAINING]
+        for name, test in tests.items():
+            if fewest(test):
+                table.loc[test & in_pair, "split"] = name
+        if (table["split"] != "").any() and fewest(available) >= LEAST_TRAINING:
+            found.append(table)
+    if not found:
+        raise InputError(
+            f"No split has enough of {some(groups)} on both sides.", field="validation"
+        )
+    return found
+
+
+def _splits(
+    people: pd.DataFrame, spec: FluctuationsSpec
+) -> Iterator[tuple[Bools, dict[str, Bools]]]:
+    """Who is available for training, and the test sets by name."""
+    if spec.splits_sites:
+        parts = {site: (people["site"] == site).to_numpy() for site in sorted(set(people["site"]))}
+    else:
+        count, tested = (2, 1) if spec.validation == "half_split" else (spec.folds, spec.folds)
+        fold = stratified_folds(people["group"], count, spec.seed)
+        parts = {f"fold {at + 1}": fold == at for at in range(tested)}
+    for name, part in parts.items():
+        if spec.validation == "cross_site":
+            yield part, {f"{name} to {other}": parts[other] for other in parts if other != name}
+        else:
+            yield ~part, {name: part}

@@ -7,27 +7,41 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import confusion_matrix, roc_curve
 
-from trajecta.connectivity.fluctuations.spec import Contrast, Held, Ranked, RocTest
+from trajecta.arrays import Floats
+from trajecta.connectivity.fluctuations.spec import Contrast, Held, Measure, Ranked, RocTest
 from trajecta.evaluation import venkatraman
 from trajecta.evaluation.validation import auc_over_folds
 
 
+def rank(options: list[dict[str, Any]], merits: list[Floats]) -> list[Ranked]:
+    """Best first. `merits` has each option's AUC for each training set."""
+    means = np.mean(merits, axis=0)
+    chosen = np.bincount(np.argmax(merits, axis=1), minlength=len(options))
+    return [
+        Ranked(**options[at], auc=means[at], chosen=chosen[at])
+        for at in np.argsort(-means, kind="stable")
+    ]
+
+
+def ranking_table(ranking: list[Ranked]) -> pd.DataFrame:
+    rows = (row.model_dump() | {"networks": " + ".join(row.networks)} for row in ranking)
+    return pd.DataFrame(rows).astype({"window": "Int64"})
+
+
 def contrast(
-    groups: list[str], kind: Any, predictions: pd.DataFrame, ranking: list[Ranked]
+    groups: list[str], measure: Measure, predictions: pd.DataFrame, ranking: list[Ranked]
 ) -> Contrast:
     splits = [
         Held(name=str(name), **_performance(part)) for name, part in predictions.groupby("split")
     ]
     return Contrast(
-        groups=groups, measure=kind, ranking=ranking, splits=splits, **_performance(predictions)
+        groups=groups, measure=measure, ranking=ranking, splits=splits, **_performance(predictions)
     )
 
 
 def _performance(predictions: pd.DataFrame) -> dict[str, Any]:
-    parts = [part for _, part in predictions.groupby("split")]
-    area, (low, high) = auc_over_folds(
-        *([part[c].to_numpy() for part in parts] for c in ("positive", "probability"))
-    )
+    samples = [_sample(part, "probability") for _, part in predictions.groupby("split")]
+    area, (low, high) = auc_over_folds(*zip(*samples, strict=True))
     # Whoever is tested by several models is still one person's worth of evidence.
     widening = np.sqrt(len(predictions) / predictions["participant"].nunique())
     confusion = confusion_matrix(predictions["positive"], predictions["probability"] > 0.5)
@@ -51,33 +65,29 @@ def curves(predictions: pd.DataFrame) -> pd.DataFrame:
 
 
 def compare_curves(
-    groups: list[str], predictions: dict[str, pd.DataFrame], by_site: bool, seed: int
+    groups: list[str], predictions: dict[Measure, pd.DataFrame], by_site: bool, seed: int
 ) -> list[RocTest]:
     """Φ² against each other measure on the same people, and Φ² between sites."""
-    rng, scores, tests = np.random.default_rng(seed), {}, []
-    for kind, table in predictions.items():
-        # Ranks within a split, since two models' probabilities do not compare; one per person.
-        by_split = table.groupby("split")["probability"]
-        ranked = table.assign(score=(by_split.rank() - 0.5) / by_split.transform("size"))
-        scores[kind] = ranked.groupby(["participant", "site", "positive"], as_index=False)[
-            ["score"]
-        ].mean()
+    rng, tests = np.random.default_rng(seed), []
+    scores = {measure: _scores(table) for measure, table in predictions.items()}
     ours = scores.pop("phi2")
-    for kind, theirs in scores.items():
-        p = venkatraman.paired(
-            ours["positive"].to_numpy(), ours["score"].to_numpy(), theirs["score"].to_numpy(), rng
-        )
-        tests.append(RocTest(groups=groups, first="phi2", second=kind, paired=True, p_value=p))
-    for (a, first), (b, second) in (
-        itertools.combinations(ours.groupby("site"), 2) if by_site else ()
-    ):
-        samples = (
-            (part["positive"].to_numpy(), part["score"].to_numpy()) for part in (first, second)
-        )
-        p = venkatraman.unpaired(next(samples), next(samples), rng)
-        tests.append(
-            RocTest(
-                groups=groups, first=f"phi2 at {a}", second=f"phi2 at {b}", paired=False, p_value=p
-            )
-        )
+    for measure, theirs in scores.items():
+        p = venkatraman.paired(*_sample(ours, "score"), theirs["score"].to_numpy(), rng)
+        tests.append(RocTest(groups=groups, first="phi2", second=measure, paired=True, p_value=p))
+    if by_site:
+        sites = {f"phi2 at {site}": _sample(part, "score") for site, part in ours.groupby("site")}
+        for a, b in itertools.combinations(sites, 2):
+            p = venkatraman.unpaired(sites[a], sites[b], rng)
+            tests.append(RocTest(groups=groups, first=a, second=b, paired=False, p_value=p))
     return tests
+
+
+def _scores(predictions: pd.DataFrame) -> pd.DataFrame:
+    """Each person's mean rank within their splits: two models' probabilities do not compare."""
+    by_split = predictions.groupby("split")["probability"]
+    ranked = predictions.assign(score=(by_split.rank() - 0.5) / by_split.transform("size"))
+    return ranked.groupby(["participant", "site", "positive"])["score"].mean().reset_index()
+
+
+def _sample(table: pd.DataFrame, column: str) -> venkatraman.Sample:
+    return table["positive"].to_numpy(), table[column].to_numpy()

@@ -7,9 +7,11 @@ import pandas as pd
 
 from trajecta.arrays import Bools, Floats, Ints, Singles
 from trajecta.connectivity.states import features
+from trajecta.connectivity.states.fitting import draw, principal_scores
 from trajecta.evaluation.groups import adjust, compare
 
 SHUFFLES, SHUFFLES_AT_ONCE = 199, 50
+PLOTTED_WINDOWS = 5000
 
 
 def describe(
@@ -30,34 +32,44 @@ def describe(
         return pd.DataFrame(columns | dict(zip(axes, places, strict=True)) | flat)
 
     statistics = {"fraction": visited.fraction, "dwell": visited.dwell}
-    measured = [(name, s, values[:, s]) for name, values in statistics.items() for s in range(k)]
-    tests = pd.DataFrame(
-        {
-            "measure": name,
-            "state": state,
-            **compare(pd.Series(values), people["group"].to_numpy())._asdict(),
-        }
-        for name, state, values in [*measured, ("changes", None, visited.changes)]
-    )
-    tests["p_adjusted"] = adjust(tests["p_value"].to_numpy(np.float64))
-    betas, beta_tests = _test_betas(sums, visited.windows, is_case, seed)
+    changes = {"changes": visited.changes[:, None].repeat(k, 1)}
     moves = {
         "count": visited.moves.astype(np.int64),
         "share": features.transition_shares(visited.moves),
     }
+    betas, beta_tests = _test_betas(sums, visited.windows, is_case, seed)
+    tests = [_test_statistics(visited, people["group"].to_numpy()), beta_tests]
+    sequences = pd.DataFrame({"participant": ids[person], "start": index["start"], "state": labels})
     return {
         "groups": ["all", *groups],
         "means": features.group_means(sums, visited.windows, members),
-        "sequences": pd.DataFrame(
-            {"participant": ids[person], "start": index["start"], "state": labels}
-        ),
-        "statistics": by_person(
-            statistics | {"changes": visited.changes[:, None].repeat(k, 1)}, "state"
-        ),
+        "sequences": sequences,
+        "statistics": by_person(statistics | changes, "state"),
         "transitions": by_person(moves, "from", "to"),
         "betas": by_person({"control": betas[:, :k], "case": betas[:, k:]}, "state"),
-        "group_tests": pd.concat([tests, beta_tests], ignore_index=True).astype({"state": "Int64"}),
+        "group_tests": pd.concat(tests, ignore_index=True).astype({"state": "Int64"}),
+        "pca": sequences.join(_coordinates(windows, seed), how="inner").reset_index(drop=True),
     }
+
+
+def _coordinates(windows: Singles, seed: int) -> pd.DataFrame:
+    """Of a sample of the windows, on the principal components of every fifth of those."""
+    shown = draw(np.arange(len(windows)), PLOTTED_WINDOWS, seed)
+    scores = principal_scores(windows[shown], np.arange(0, len(shown), 5), 3, seed)
+    return pd.DataFrame(scores, shown).add_prefix("pc")
+
+
+def _test_statistics(visited: features.Visited, groups: np.ndarray) -> pd.DataFrame:
+    variables = [
+        *(("fraction", state, values) for state, values in enumerate(visited.fraction.T)),
+        *(("dwell", state, values) for state, values in enumerate(visited.dwell.T)),
+        ("changes", None, visited.changes),
+    ]
+    tests = pd.DataFrame(
+        {"measure": name, "state": state, **compare(pd.Series(values), groups)._asdict()}
+        for name, state, values in variables
+    )
+    return tests.assign(p_adjusted=adjust(tests["p_value"].to_numpy(np.float64)))
 
 
 def _test_betas(

@@ -4,8 +4,9 @@ import numpy as np
 from scipy.optimize import lsq_linear
 from scipy.spatial.distance import cdist
 
-from trajecta.arrays import Floats, Ints, Singles
+from trajecta.arrays import Ints, Singles
 from trajecta.clustering import lloyd
+from trajecta.connectivity.states.fitting import draw
 from trajecta.connectivity.states.spec import Scan
 from trajecta.control import Control
 from trajecta.distance.euclidean import euclidean_distances
@@ -16,25 +17,19 @@ MOST_EXEMPLARS = 1000
 
 
 def scan_k(windows: Singles, exemplars: Ints, seed: int, control: Control) -> list[Scan]:
-    sample = windows[np.sort(np.random.default_rng(seed).permutation(exemplars)[:MOST_EXEMPLARS])]
-    ks = range(2, min(10, len(sample)))
-    if not (
-        found := control.map(lambda k: lloyd.best_of(sample, k, 3, seed, control.silent()), ks)
-    ):
+    sample, quiet = windows[draw(exemplars, MOST_EXEMPLARS, seed)], control.silent()
+    if not (ks := range(2, min(10, len(sample)))):
         return []
-    condensed = euclidean_distances(sample, np.arange(len(sample)), control.silent()).astype(
-        np.float64
-    )
-    silhouettes = mean_silhouettes(
-        silhouette_samples(condensed, [each.labels for each in found], control.silent())
-    )
+    found = control.map(lambda k: lloyd.best_of(sample, k, 3, seed, quiet), ks)
+    condensed = euclidean_distances(sample, np.arange(len(sample)), quiet).astype(np.float64)
+    labelings = [each.labels for each in found]
+    silhouettes = mean_silhouettes(silhouette_samples(condensed, labelings, quiet))
     scans = []
     for k, (centres, labels, _), silhouette in zip(ks, found, silhouettes, strict=True):
         distances, member = cdist(sample, centres), labels[:, None] == np.arange(k)
-        ratios = (distances * member).sum(axis=0) / np.maximum(
-            (distances * ~member).sum(axis=0), 1e-12
-        )
-        scans.append(Scan(k=k, dispersion=ratios.mean(), silhouette=finite(silhouette)))
+        within, without = (distances * member).sum(axis=0), (distances * ~member).sum(axis=0)
+        dispersion = (within / np.maximum(without, 1e-12)).mean()
+        scans.append(Scan(k=k, dispersion=dispersion, silhouette=finite(silhouette)))
     return scans
 
 
@@ -45,9 +40,7 @@ def elbow(scans: list[Scan]) -> int | None:
     ks, dispersion = np.array([(scan.k, scan.dispersion) for scan in scans]).T
 
     def misfit(joint: float) -> float:
-        lines: Floats = np.column_stack(
-            [np.ones(len(ks)), np.minimum(ks, joint), np.maximum(ks, joint)]
-        )
+        lines = np.column_stack([np.ones(len(ks)), np.minimum(ks, joint), np.maximum(ks, joint)])
         return float(lsq_linear(lines, dispersion, (-np.inf, [np.inf, 0, 0]), "bvls").cost)
 
     return int(np.ceil(min(np.arange(10 * ks[1], 10 * ks[-2] + 1) / 10, key=misfit)))

@@ -57,19 +57,15 @@ def betas(sums: Singles, counts: Floats, is_case: Bools, training: Bools) -> Flo
     Only the labels of `training` are read. `is_case` has a row for each labelling to try, and the
     result is (labellings, people, 2k).
     """
-    classes = np.stack([~is_case & training, is_case & training], axis=1)
-    centres = group_means(sums, counts, classes.reshape(-1, len(sums))).reshape(
-        len(is_case), 2, *sums.shape[1:]
-    )
+    (people, k, edges), labellings = sums.shape, len(is_case)
+    classes = np.stack([~is_case & training, is_case & training], axis=1).reshape(-1, people)
+    centres = group_means(sums, counts, classes)
     pooled = np.nan_to_num(group_means(sums, counts, training[None]))
-    centres = (
-        np.where(np.isnan(centres), pooled, centres)
-        .reshape(len(is_case), -1, sums.shape[2])
-        .astype(np.float64)
-    )
+    centres = np.where(np.isnan(centres), pooled, centres)
+    design = centres.reshape(labellings, 2 * k, edges).astype(np.float64)
     means = sums.sum(axis=1, dtype=np.float64) / counts.sum(axis=1, keepdims=True)
-    inverse = np.linalg.pinv(centres @ centres.transpose(0, 2, 1), rcond=1e-10, hermitian=True)
-    projected = (centres.reshape(-1, sums.shape[2]) @ means.T).reshape(len(is_case), -1, len(sums))
+    inverse = np.linalg.pinv(design @ design.transpose(0, 2, 1), rcond=1e-10, hermitian=True)
+    projected = (design.reshape(-1, edges) @ means.T).reshape(labellings, 2 * k, people)
     return np.asarray((inverse @ projected).transpose(0, 2, 1))
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import BaseModel, Field, model_validator
 
 from trajecta.analysis import Inputs, Result, Step
-from trajecta.connectivity.spec import ScansSpec, image_in
+from trajecta.connectivity.spec import LEAST_GROUP, ScansSpec, image_in, require_sites
 from trajecta.errors import InputError, NotFoundError
 from trajecta.evaluation.names import ClassifierName
 from trajecta.schema import Options
@@ -42,8 +42,12 @@ class StateMethod(Options):
         return self
 
     @property
+    def metric(self) -> str:
+        return "correlation" if self.algorithm == "dbscan" else self.distance or "euclidean"
+
+    @property
     def by_correlation(self) -> bool:
-        return self.distance == "correlation" or self.algorithm == "dbscan"
+        return self.metric == "correlation"
 
 
 class Regions(Options):
@@ -85,7 +89,7 @@ class StatesSpec(ScansSpec):
     classify: Classify | None = Classify()
 
     def check(self, inputs: Inputs) -> None:
-        scans = self.scans(inputs)
+        scans = self.scans(summary := inputs.summary(self.required_dataset()))
         if self.window_seconds and not scans.trs:
             raise InputError("The participants need a column tr.", field="window_seconds")
         if (self.regions is None) == (scans.regions == 0):
@@ -97,7 +101,7 @@ class StatesSpec(ScansSpec):
         if self.classify:
             self._check_folds(self.classify, scans)
             for name in self.classify.covariates or []:
-                inputs.summary(self.required_dataset()).column(name, "classify.covariates")
+                summary.column(name, "classify.covariates")
         self.check_size(scans.samples, scans.regions, inputs.memory)
 
     def check_size(self, samples: int, regions: int, memory: int) -> None:
@@ -119,11 +123,10 @@ class StatesSpec(ScansSpec):
     def _check_folds(self, classify: Classify, scans: Scans) -> None:
         controls = scans.groups[self.control_group(scans)]
         fewest = min(controls, sum(scans.groups.values()) - controls)
-        if classify.folds == "by_site" and len(scans.sites) < 2:
-            raise InputError(
-                "That needs a column site with two sites or more.", field="classify.folds"
-            )
-        if fewest < (least := max(6, 0 if classify.folds == "by_site" else classify.folds)):
+        if classify.folds == "by_site":
+            require_sites(scans, "classify.folds")
+        least = max(LEAST_GROUP, 0 if classify.folds == "by_site" else classify.folds)
+        if fewest < least:
             raise InputError(
                 f"That needs {least} controls and {least} patients.", field="classify.folds"
             )
@@ -170,17 +173,14 @@ class StatesResult(Result):
     def _table(self, name: str, model: str | None) -> pd.DataFrame:
         if name == "classification":
             table = pd.DataFrame([row.model_dump() for row in self.classification])
-            return table.assign(
-                low=table["auc_interval"].str[0], high=table.pop("auc_interval").str[1]
-            )
+            table[["low", "high"]] = table.pop("auc_interval").tolist()
+            return table
         if (model := model or "m1") not in [each.id for each in self.states]:
             raise NotFoundError(f"There is no such model. They are m1 to m{len(self.states)}.")
         kept = self._load(f"states-{model}")
         if name != "matrices":
             return pd.DataFrame(kept[name])
-        first, second = (
-            np.array(self.regions)[side] for side in np.triu_indices(len(self.regions), 1)
-        )
+        first, second = np.array(self.regions)[np.array(np.triu_indices(len(self.regions), 1))]
         edges = {"region_a": first, "region_b": second}
         return pd.concat(
             pd.DataFrame({"group": group, "state": state, **edges, "value": values})

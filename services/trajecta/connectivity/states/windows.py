@@ -1,12 +1,57 @@
 """Correlations between regions in sliding windows. They do not depend on any label."""
 
-import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+import math
+from typing import NamedTuple
 
-from trajecta.arrays import Floats, Ints, Singles
+import numpy as np
+import pandas as pd
+
+from trajecta.arrays import Floats, Ints, Singles, for_kernel
+from trajecta.compiled import kernel
+from trajecta.connectivity.states.spec import StatesSpec
+from trajecta.control import Control, library_threads
+from trajecta.errors import InputError, some
 
 LARGEST_R = 1 - 1e-6  # keeps Fisher's z finite
-BLOCK = 500_000  # correlations at once, which stay in the cache
+BLOCK = 100_000  # correlations at once, which stay in the cache
+
+
+class Windows(NamedTuple):
+    values: Singles  # a row for each window, person after person
+    rows: pd.DataFrame  # each one's `person`, `start` and `is_exemplar`
+    static: Singles  # a row for each whole scan
+
+
+def slide(
+    courses: list[Floats], people: pd.DataFrame, spec: StatesSpec, control: Control
+) -> Windows:
+    """Everyone's windows, which last equally many seconds whatever the TR."""
+    tr = people["tr"].fillna(1).to_numpy()
+    usual = np.median(tr)
+    sizes = np.round((spec.window_seconds or spec.window * usual) / tr).astype(int)
+    counts = (np.array([len(each) for each in courses]) - sizes) // spec.step + 1
+    if (unfit := (counts < 1) | (sizes < 3)).any():
+        named = some(people["participant"][unfit])
+        raise InputError(
+            f"For participant {named} a window is under 3 samples or over the scan.", field="window"
+        )
+    edges, firsts = math.comb(courses[0].shape[1], 2), np.cumsum(counts) - counts
+    values, peaks = np.empty((counts.sum(), edges), np.float32), np.zeros(counts.sum(), bool)
+    static = np.empty((len(people), edges), np.float32)
+
+    def fill(at: int) -> None:
+        scan, weights = courses[at], taper(sizes[at], spec.taper * usual / tr[at])
+        own = correlate(scan, weights, sizes[at], spec.step, spec.fisher_z)
+        values[firsts[at] : firsts[at] + counts[at]] = own
+        peaks[firsts[at] + _exemplars(own)] = True
+        static[at] = correlate(scan, np.ones(len(scan)), len(scan), 1, spec.fisher_z)
+
+    with library_threads(1):
+        control.map(fill, range(len(people)))
+    person = np.repeat(np.arange(len(people)), counts)
+    start = (np.arange(len(values)) - firsts[person]) * spec.step * tr[person]
+    rows = pd.DataFrame({"person": person, "start": start, "is_exemplar": peaks})
+    return Windows(values, rows, static)
 
 
 def taper(window: int, sigma: float) -> Floats:
@@ -22,29 +67,60 @@ def correlate(courses: Floats, weights: Floats, window: int, step: int, fisher_z
     constant in a window correlates 0 with all others.
     """
     margin, regions = (len(weights) - window) // 2, courses.shape[1]
-    padded = np.pad(courses - courses.mean(axis=0), ((margin, margin), (0, 0)))
-    frames = sliding_window_view(padded, len(weights), axis=0)[::step]
-    shares = (
-        sliding_window_view(np.pad(np.ones(len(courses)), margin), len(weights))[::step] * weights
-    )
-    shares /= shares.sum(axis=1, keepdims=True)
-    pairs = np.ravel_multi_index(np.triu_indices(regions, 1), (regions, regions))
-    floor = 1e-10 * np.abs(courses).max(axis=0)[:, None]
-    out, size = np.empty((len(frames), len(pairs)), np.float32), 1 + BLOCK // regions**2
-    for start in range(0, len(frames), size):
-        values, share = frames[start : start + size], shares[start : start + size, None]
-        values = (values - np.einsum("wrt,wot->wro", values, share)) * np.sqrt(share)
-        norms = np.sqrt(np.einsum("wrt,wrt->wr", values, values))[:, :, None]
-        unit = (values / np.where(norms > floor, norms, np.inf)).astype(np.float32)
-        r = (unit @ unit.transpose(0, 2, 1).copy()).reshape(len(unit), -1).take(pairs, axis=1)
+    starts = np.arange(0, len(courses) - window + 1, step) - margin
+    centred = for_kernel(courses - courses.mean(axis=0))
+    floor = 1e-10 * np.abs(courses).max(axis=0)
+    out = np.empty((len(starts), math.comb(regions, 2)), np.float32)
+    size = 1 + BLOCK // regions**2
+    for at in range(0, len(starts), size):
+        unit = _unit_frames(centred, weights, starts[at : at + size], floor)
+        block = out[at : at + size]
+        # Without the copy numpy takes BLAS's symmetric product, which is slower at this size.
+        _above_diagonals(unit.transpose(0, 2, 1) @ unit.copy(), block)
         if fisher_z:
-            r = np.clip(r, -LARGEST_R, LARGEST_R)
-            r = 0.5 * np.log((1 + r) / (1 - r))  # numpy's arctanh is several times slower
-        out[start : start + size] = r
+            block.clip(-LARGEST_R, LARGEST_R, out=block)
+            block[:] = 0.5 * np.log((1 + block) / (1 - block))  # arctanh is several times slower
     return out
 
 
-def exemplars(windows: Singles) -> Ints:
+@kernel
+def _unit_frames(courses: Floats, weights: Floats, starts: Ints, floor: Floats) -> Singles:
+    """Each window's samples, scaled so that the product of two columns is their correlation."""
+    samples, regions = courses.shape
+    out = np.zeros((len(starts), len(weights), regions), np.float32)
+    for window, start in enumerate(starts):
+        first, last = max(0, -start), min(len(weights), samples - start)
+        frame, unit = courses[start + first : start + last], out[window, first:last]
+        shares = weights[first:last] / weights[first:last].sum()
+        mean, scale = np.zeros(regions), np.zeros(regions)
+        for t, share in enumerate(shares):
+            for region in range(regions):
+                mean[region] += share * frame[t, region]
+        for t, share in enumerate(shares):
+            for region in range(regions):
+                scale[region] += share * (frame[t, region] - mean[region]) ** 2
+        for region in range(regions):
+            spread = np.sqrt(scale[region])
+            scale[region] = 1 / spread if spread > floor[region] else 0
+        for t, share in enumerate(shares):
+            root = np.sqrt(share)
+            for region in range(regions):
+                unit[t, region] = (frame[t, region] - mean[region]) * root * scale[region]
+    return out
+
+
+@kernel
+def _above_diagonals(squares: Singles, out: Singles) -> None:
+    for at, square in enumerate(squares):
+        done = 0
+        for row in range(len(square)):
+            source, target = square[row, row + 1 :], out[at, done:]
+            for column in range(len(source)):
+                target[column] = source[column]
+            done += len(source)
+
+
+def _exemplars(windows: Singles) -> Ints:
     """The windows at which the spread across edges peaks; at least one."""
     spread = windows.std(axis=1)
     peaks = 1 + np.flatnonzero((spread[1:-1] > spread[:-2]) & (spread[1:-1] > spread[2:]))
