@@ -39,7 +39,8 @@ _VOTERS = [
 ]
 # The grids assume rows of length about 1, which `held_out_scores` sees to.
 CLASSIFIERS = {
-    "svm": Candidate(SVC(kernel="linear"), {"C": [1, 0.1, 10, 100]}),
+    # libsvm's own linear kernel takes its dot products one at a time.
+    "svm": Candidate(SVC(kernel=np.inner), {"C": [1, 0.1, 10, 100]}),
     "rbf_svm": Candidate(SVC(), {"C": [1, 10], "gamma": [0.3, 3]}),
     "mlp": Candidate(MLPClassifier((32,), solver="lbfgs", max_iter=100), {"alpha": [1, 0.01]}),
     "logistic": Candidate(linear_model.LogisticRegression(), {"C": [1, 10, 100]}),
