@@ -1,10 +1,12 @@
 """A zip of scans. Its files are read one by one and never unpacked to disk."""
 
+import functools
 import gzip
 import io
 import re
 import zipfile
 import zlib
+from collections import defaultdict
 from pathlib import PurePosixPath
 from typing import IO
 
@@ -51,9 +53,15 @@ class Archive:
         spellings = [path, PurePosixPath(f"{path}.gz")]
         if exact := [each for each in spellings if each in self.members]:
             return exact[0]
-        lowered = {str(each).lower() for each in spellings}
-        alike = [member for member in self.members if str(member).lower() in lowered]
+        alike = [found for each in spellings for found in self._by_lower.get(str(each).lower(), [])]
         return alike[0] if len(alike) == 1 else None
+
+    @functools.cached_property
+    def _by_lower(self) -> dict[str, list[PurePosixPath]]:
+        paths = defaultdict(list)
+        for path in self.members:
+            paths[str(path).lower()].append(path)
+        return paths
 
 
 def safe_path(name: str) -> PurePosixPath:

@@ -1,6 +1,7 @@
 """One person's time courses, from text, `.npy` or `.mat`."""
 
 import io
+import itertools
 import re
 
 import numpy as np
@@ -13,6 +14,7 @@ from trajecta.tables.cells import ABSENT
 from trajecta.tables.delimited import decode
 
 _MISSING = set(ABSENT.to_pylist())
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 
 
 def read_courses(data: bytes) -> tuple[Floats, list[str] | None]:
@@ -44,40 +46,44 @@ def _from_text(text: str) -> tuple[Floats, list[str] | None]:
     lines = [line for line in text.replace("−", "-").splitlines() if line.strip(" \t,;")]
     if len(lines) < 3:
         raise InputError("The file is empty, or has fewer than three rows.")
-    middle = lines[len(lines) // 2]
-    separator = next((mark for mark in ";\t," if mark in middle.strip()), None)
-    rows = [line.rstrip("\t ,;").split(separator) for line in lines]
-    width = len(rows[len(rows) // 2])
-    first = next((at for at, row in enumerate(rows) if _is_data(row, width)), len(rows))
-    above, body = rows[:first], rows[first:]
-    for at, row in enumerate(body, start=first + 1):
-        if len(row) != width:
-            fault = "cut off" if at == len(rows) else "uneven"
-            raise InputError(f"The file is {fault}: row {at} has {len(row)} of {width} values.")
-    matrix = _numbers(body, first)
-    names = [name.strip(' "#') for name in above[-1]] if above else None
-    names = names and names[-width:] if names and len(names) >= width else None
-    labels = matrix[0, int(np.isnan(matrix[0, 0])) :]  # above row numbers there is none
-    if names is None and _counts_up(labels) and (matrix[1:] % 1).any():
-        names, matrix = [f"{label:g}" for label in matrix[0]], matrix[1:]  # a header of numbers
-    if (np.diff(matrix[:, 0]) == 1).all() and matrix[0, 0] in (0, 1):  # row numbers
-        names, matrix = names and names[1:], matrix[:, 1:]
-    return matrix, names
-
-
-def _numbers(body: list[list[str]], above: int) -> Floats:
-    if not body:
+    middle = len(lines) // 2
+    separator = next((mark for mark in ";\t," if mark in lines[middle].strip()), None)
+    lines = [line.rstrip("\t ,;") for line in lines]
+    width, rows = len(lines[middle].split(separator)), (line.split(separator) for line in lines)
+    above = list(itertools.takewhile(lambda row: not _is_data(row, width), rows))
+    if not (body := lines[len(above) :]):
         raise InputError("The file has no row of numbers.")
     try:
-        return np.array(body, np.float64)
-    except ValueError:  # decimal commas, quotes or missing values
-        for at, row in enumerate(body, start=above + 1):
-            if not all(map(_is_number, row)):
-                raise InputError(f"Row {at} has text that is not a number.") from None
-    cells = ([cell.strip(' "') for cell in row] for row in body)
+        matrix = np.loadtxt(body, delimiter=separator, comments=None).reshape(len(body), width)
+    except ValueError:
+        matrix = _cell_by_cell([line.split(separator) for line in body], width, len(above))
+    header = above[-1] if above and len(above[-1]) >= width else []
+    return _without_labels(matrix, [name.strip(' "#') for name in header[-width:]] or None)
+
+
+def _cell_by_cell(rows: list[list[str]], width: int, above: int) -> Floats:
+    """Reads decimal commas, quotes and missing values, or names the row that is wrong."""
+    for at, row in enumerate(rows, start=above + 1):
+        if len(row) != width:
+            fault = "cut off" if at == above + len(rows) else "uneven"
+            raise InputError(f"The file is {fault}: row {at} has {len(row)} of {width} values.")
+    for at, row in enumerate(rows, start=above + 1):
+        if not all(map(_is_number, row)):
+            raise InputError(f"Row {at} has text that is not a number.")
+    cells = ([cell.strip(' "') for cell in row] for row in rows)
     return np.array(
         [["nan" if c in _MISSING else c.replace(",", ".") for c in row] for row in cells], float
     )
+
+
+def _without_labels(matrix: Floats, names: list[str] | None) -> tuple[Floats, list[str] | None]:
+    """Takes off a header of numbers, and a column of row numbers."""
+    labels = matrix[0, int(np.isnan(matrix[0, 0])) :]  # above row numbers there is none
+    if names is None and _counts_up(labels) and (matrix[1:] % 1).any():
+        names, matrix = [f"{label:g}" for label in matrix[0]], matrix[1:]
+    if (np.diff(matrix[:, 0]) == 1).all() and matrix[0, 0] in (0, 1):
+        names, matrix = names and names[1:], matrix[:, 1:]
+    return matrix, names
 
 
 def _is_data(row: list[str], width: int) -> bool:
@@ -88,9 +94,7 @@ def _is_data(row: list[str], width: int) -> bool:
 
 def _is_number(cell: str) -> bool:
     cell = cell.strip(' "')
-    return cell in _MISSING or bool(
-        re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", cell)
-    )
+    return cell in _MISSING or bool(_NUMBER.fullmatch(cell))
 
 
 def _counts_up(row: Floats) -> bool:

@@ -27,30 +27,9 @@ def read_scans(archive: Archive, read_table: Callable[[bytes], Dataset]) -> Data
     where = min(tables, key=lambda path: len(path.parts))
     table = read_table(archive.read(where))
     ids, groups = texts(table, "participant_id"), texts(table, "group")
-    is_fmriprep = not table.summary.find("file") and any(
-        images.is_image(p.name) for p in archive.members
-    )
-    files = ids if is_fmriprep else texts(table, "file")
-    for what, values in (("listed", ids), ("given a file that is listed", files)):
-        counts = Counter(values)
-        if twice := [
-            person for person, value in zip(ids, values, strict=True) if counts[value] > 1
-        ]:
-            raise InputError(f"Participant {some(dict.fromkeys(twice))} is {what} twice.")
-
-    paths = []
-    for person, file in zip(ids, files, strict=True):
-        with naming(person):
-            path = (
-                images.find_derivatives(archive, person)
-                if is_fmriprep
-                else archive.find(where.parent / safe_path(file))
-            )
-            if path is None:
-                raise InputError("The file is not in the zip.")
-            paths.append(path)
-    read = _read_images if images.is_image(paths[0].name) else _read_courses
-    dataset, scans = read(archive, table, dict(zip(ids, paths, strict=True)))
+    paths = _find_files(archive, table, ids, where.parent)
+    read = _read_images if images.is_image(paths[ids[0]].name) else _read_courses
+    dataset, scans = read(archive, table, paths)
     scans.groups, scans.trs = dict(Counter(groups)), sorted(set(repetition_times(dataset) or []))
     scans.sites = dict(Counter(texts(table, "site"))) if table.summary.find("site") else {}
     return dataclasses.replace(
@@ -64,6 +43,34 @@ def naming(person: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise type(error)(f"Participant {person!r}: {error}", field=error.field) from None
+
+
+def _find_files(
+    archive: Archive, table: Dataset, ids: list[str], folder: PurePosixPath
+) -> dict[str, PurePosixPath]:
+    """By the column `file`, or for images without one by fMRIPrep's names."""
+    _refuse_repeats(ids, ids, "is listed twice")
+    paths = {}
+    if not table.summary.find("file") and any(images.is_image(p.name) for p in archive.members):
+        runs = images.preprocessed_runs(archive)
+        for person in ids:
+            with naming(person):
+                paths[person] = images.only_run(runs, person)
+        return paths
+    files = texts(table, "file")
+    _refuse_repeats(ids, files, "is given a file that is listed twice")
+    for person, file in zip(ids, files, strict=True):
+        with naming(person):
+            if (path := archive.find(folder / safe_path(file))) is None:
+                raise InputError("The file is not in the zip.")
+        paths[person] = path
+    return paths
+
+
+def _refuse_repeats(ids: list[str], values: list[str], fault: str) -> None:
+    counts = Counter(values)
+    if twice := [person for person, value in zip(ids, values, strict=True) if counts[value] > 1]:
+        raise InputError(f"Participant {some(dict.fromkeys(twice))} {fault}.")
 
 
 def _read_courses(
@@ -89,10 +96,9 @@ def _read_images(
         with naming(person):
             described.append(images.describe_image(archive, path))
     lengths = [each["volumes"] for each in described]
-    others = (
-        path for path in archive.members.keys() - paths.values() if images.is_image(path.name)
-    )
-    listed = sorted(str(path) for path in others if not path.name.startswith(("sub-", "._")))
+    unlisted = archive.members.keys() - paths.values()
+    others = (path for path in unlisted if not path.name.startswith(("sub-", "._")))
+    listed = sorted(str(path) for path in others if images.is_image(path.name))
     scans = Scans(
         shortest=min(lengths), longest=max(lengths), samples=sum(lengths), other_images=listed
     )
@@ -115,7 +121,7 @@ def repetition_times(table: Dataset) -> list[float] | None:
         stated = [each["tr"] for each in table.images]
         return stated if stated and None not in stated else None
     seconds = table.numbers(column).values
-    if (wrong := ~((seconds > 0) & (seconds < 30))).any():
+    if (wrong := ~((seconds > 0) & (seconds < images.LONGEST_TR))).any():
         raise InputError(
             f"Row {table.rows[wrong.argmax()]} of the participants needs tr, in seconds."
         )

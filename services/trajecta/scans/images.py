@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+from collections import defaultdict
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -11,6 +12,7 @@ from trajecta.tables import limits
 
 PREPROCESSED = "_desc-preproc_bold.nii"
 TIME_UNITS = {"sec": 1.0, "msec": 1e-3}
+LONGEST_TR = 30  # seconds; anything longer is taken for another unit
 
 
 def is_image(name: str) -> bool:
@@ -24,10 +26,19 @@ def require_imaging() -> None:
         )
 
 
-def find_derivatives(archive: Archive, person: str) -> PurePosixPath:
-    """The one image of this person, by fMRIPrep's names; in a standard space if there are both."""
+def preprocessed_runs(archive: Archive) -> dict[str, list[PurePosixPath]]:
+    """fMRIPrep's images, by the part of their name before the first underscore."""
+    runs = defaultdict(list)
+    for path in archive.members:
+        if PREPROCESSED in path.name:
+            runs[path.name.split("_")[0]].append(path)
+    return runs
+
+
+def only_run(by_subject: dict[str, list[PurePosixPath]], person: str) -> PurePosixPath:
+    """The one image of this person; in a standard space if there are both."""
     subject = f"sub-{person.removeprefix('sub-')}_"
-    runs = [p for p in archive.members if p.name.startswith(subject) and PREPROCESSED in p.name]
+    runs = [p for p in by_subject.get(subject.split("_")[0], []) if p.name.startswith(subject)]
     runs = [path for path in runs if "_space-MNI" in path.name] or runs
     if len(runs) != 1:
         raise InputError(f"There are {len(runs)} preprocessed runs. Name one in a column `file`.")
@@ -42,9 +53,8 @@ def describe_image(archive: Archive, path: PurePosixPath) -> dict[str, Any]:
         with archive.stream(path) as stream:
             start = stream.read(540)
         is_second = 540 in (int.from_bytes(start[:4], "little"), int.from_bytes(start[:4], "big"))
-        header: Any = (
-            nibabel.Nifti2Header(start) if is_second else nibabel.Nifti1Header(start[:348])
-        )
+        kind: Any = nibabel.Nifti2Header if is_second else nibabel.Nifti1Header
+        header = kind(start[: kind.sizeof_hdr])
         shape = header.get_data_shape()
     except Exception:  # nibabel, gzip and zip each have errors of their own
         raise InputError("The file is no NIfTI image, or is damaged.") from None
@@ -62,6 +72,6 @@ def describe_image(archive: Archive, path: PurePosixPath) -> dict[str, Any]:
     return {
         "file": str(path),
         "volumes": shape[3],
-        "tr": round(tr, 6) if 0 < tr < 30 else None,
+        "tr": round(tr, 6) if 0 < tr < LONGEST_TR else None,
         "confounds": confounds and str(confounds),
     }
