@@ -2,7 +2,9 @@
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import squareform
 
+from trajecta.arrays import Floats
 from trajecta.connectivity.states.spec import StatesResult
 from trajecta.report.blocks import (
     GREY,
@@ -17,7 +19,7 @@ from trajecta.report.blocks import (
     text,
     trace,
 )
-from trajecta.report.scans import GROUP_COLOURS, preparation
+from trajecta.report.scans import preparation
 
 FEATURES = {
     "betas": "their betas",
@@ -27,11 +29,22 @@ FEATURES = {
     "site": "site alone",
     "covariates": "covariates alone",
 }
+GROUP_COLOURS = ("#222222", "#AA4499", "#999933", "#44AA99")  # apart from those of states
 MOST_CELLS = 450_000  # of all matrices together
 
 
 def build(result: StatesResult) -> Report:
-    states, tests = result.states[0], result.table("group_tests")
+    tests = result.table("group_tests")
+    sections: dict[str, list[Figure | Table]] = {
+        "Classification": _classification(result) if result.classification else [],
+        "Time in each state": [*_times(result), _group_tests(tests)],
+        "The states": [_elbow(result), _components(result), *_matrices(result)],
+    }
+    return Report("Brain connectivity states", _finding(result, tests), sections, _methods(result))
+
+
+def _finding(result: StatesResult, tests: pd.DataFrame) -> list[str]:
+    states = result.states[0]
     shares = ", ".join(f"{share:.0%}" for share in states.occupancy)
     differing = tests.query("measure == 'fraction' and p_adjusted < 0.05")["state"].tolist()
     finding = [
@@ -42,27 +55,17 @@ def build(result: StatesResult) -> Report:
     ]
     for kind in dict.fromkeys(row.features for row in result.classification):
         rows = [row for row in result.classification if row.features == kind]
-        best, among = (
-            max(rows, key=lambda row: row.auc),
-            f", the best of {len(rows)} and so optimistic" * (len(rows) > 1),
-        )
+        best = max(rows, key=lambda row: row.auc)
+        among = f", the best of {len(rows)} and so optimistic" * (len(rows) > 1)
         finding.append(
             f"By {FEATURES[kind]}, patients are told from controls with an AUC of {best.auc:.2f} ({best.auc_interval[0]:.2f} to {best.auc_interval[1]:.2f}){among}."
         )
-    sections: dict[str, list[Figure | Table]] = {
-        "Classification": _classification(result) if result.classification else [],
-        "Time in each state": [
-            *_times(result),
-            Table(
-                "Group tests",
-                in_words(tests, "measure", "test", "effect_measure").rename(
-                    columns=lambda n: n.replace("_", " ").capitalize()
-                ),
-            ),
-        ],
-        "The states": [*_overview(result), *_matrices(result)],
-    }
-    return Report("Brain connectivity states", finding, sections, _methods(result))
+    return finding
+
+
+def _group_tests(tests: pd.DataFrame) -> Table:
+    frame = in_words(tests, "measure", "test", "effect_measure")
+    return Table("Group tests", frame.rename(columns=lambda n: n.replace("_", " ").capitalize()))
 
 
 def _classification(result: StatesResult) -> list[Figure | Table]:
@@ -85,14 +88,8 @@ def _classification(result: StatesResult) -> list[Figure | Table]:
     frame = table[["source", "classifier", "auc", "low", "high"]].set_axis(
         ["Features", "Classifier", "AUC", "95% from", "to"], axis="columns"
     )
-    return [
-        figure,
-        Table(
-            "AUC with intervals",
-            frame,
-            "The intervals take the fitted models as given.",
-        ),
-    ]
+    note = "The intervals take the fitted models as given."
+    return [figure, Table("AUC with intervals", frame, note)]
 
 
 def _times(result: StatesResult) -> list[Figure]:
@@ -117,72 +114,42 @@ def _times(result: StatesResult) -> list[Figure]:
     return figures
 
 
-def _overview(result: StatesResult) -> list[Figure]:
-    ks = [scan.k for scan in result.k_scan]
-    scan = [
-        line(
-            ks,
-            [getattr(each, name) for each in result.k_scan],
-            shade,
-            name.capitalize(),
-            mode="lines+markers",
-        )
-        for name, shade in (("dispersion", "#222"), ("silhouette", GREY))
-    ]
-    points = [
-        line(
-            part["pc0"].round(2),
-            part["pc1"].round(2),
-            colour(state, 0.6),
-            f"State {state}",
-            mode="markers",
-            marker={"size": 4},
-        )
-        for state, part in by_cluster(result.table("pca"), "state")
-    ]
-    return [
-        Figure(
-            "The elbow",
-            scan,
-            "States (k)",
-            "Score",
-            {"xaxis": {"dtick": 1}},
-            f"The elbow is at k = {result.elbow}." if result.elbow else "",
-        ),
-        Figure(
-            "Windows on their principal components",
-            points,
-            "First component",
-            "Second component",
-            {"legend": {"orientation": "h", "y": 1, "yanchor": "bottom", "itemsizing": "constant"}},
-        ),
-    ]
+def _elbow(result: StatesResult) -> Figure:
+    ks, lines = [scan.k for scan in result.k_scan], []
+    for name, shade in (("dispersion", "#222"), ("silhouette", GREY)):
+        scores = [getattr(scan, name) for scan in result.k_scan]
+        lines.append(line(ks, scores, shade, name.capitalize(), mode="lines+markers"))
+    note = f"The elbow is at k = {result.elbow}." if result.elbow else ""
+    return Figure("The elbow", lines, "States (k)", "Score", {"xaxis": {"dtick": 1}}, note)
+
+
+def _components(result: StatesResult) -> Figure:
+    points = []
+    for state, part in by_cluster(result.table("pca"), "state"):
+        x, y, name = part["pc0"].round(2), part["pc1"].round(2), f"State {state}"
+        points.append(line(x, y, colour(state, 0.6), name, mode="markers", marker={"size": 4}))
+    legend = {"orientation": "h", "y": 1, "yanchor": "bottom", "itemsizing": "constant"}
+    title = "Windows on their principal components"
+    return Figure(title, points, "First component", "Second component", {"legend": legend})
 
 
 def _matrices(result: StatesResult) -> list[Figure]:
-    """For each state, the groups side by side."""
+    """For each state, up to four groups side by side."""
     table, size = result.table("matrices"), len(result.regions)
-    groups = list(table["group"].unique()[1:5])
+    k, edges = result.states[0].k, size * (size - 1) // 2
+    # The table starts with everyone together.
+    by_group = table["value"].to_numpy().reshape(-1, k, edges)[1:5]
+    groups = table["group"][:: k * edges].tolist()[1:5]
     limit, figures = float(table["value"].abs().quantile(0.99)), []
-    stride = int(np.ceil(size * np.sqrt(len(groups) * result.states[0].k / MOST_CELLS)))
-    for state, part in table.groupby("state"):
-        panels = []
-        for group in groups:
-            square = np.full((size, size), np.nan)
-            square[np.triu_indices(size, 1)] = part["value"][part["group"] == group][
-                -size * (size - 1) // 2 :
-            ]
-            square = np.fmax(square, square.T)[::stride, ::stride]
-            panels.append(
-                np.pad(square, ((0, 0), (0, 1 + len(square) // 15)), constant_values=np.nan)
-            )
-        width, scale = panels[0].shape[1], "Fisher z" if result.spec.fisher_z else "r"
+    stride = int(np.ceil(size * np.sqrt(len(groups) * k / MOST_CELLS)))
+    for state in range(k):
+        panels = [_panel(values, stride) for values in by_group[:, state]]
         figure = heat_map(
             f"State {state}",
             pd.DataFrame(np.hstack(panels)),
             "",
             "Region",
-            scale,
+            "Fisher z" if result.spec.fisher_z else "r",
             colorscale=[[0, "#2166ac"], [0.5, "#f4f4f4"], [1, "#b2182b"]],
             zmin=-limit,
             zmax=limit,
@@ -190,7 +157,7 @@ def _matrices(result: StatesResult) -> list[Figure]:
             y=list(range(0, size, stride)),
         )
         ticks = {
-            "tickvals": [(at + 0.45) * width for at in range(len(groups))],
+            "tickvals": [(at + 0.45) * panels[0].shape[1] for at in range(len(groups))],
             "ticktext": list(map(text, groups)),
         }
         figure.layout = {
@@ -201,6 +168,13 @@ def _matrices(result: StatesResult) -> list[Figure]:
         figure.note = f"One region in {stride} is shown." * (stride > 1)
         figures.append(figure)
     return figures
+
+
+def _panel(edges: Floats, stride: int) -> Floats:
+    """The square with a blank diagonal, and a gap to its right."""
+    square = squareform(edges, checks=False)[::stride, ::stride]
+    np.fill_diagonal(square, np.nan)
+    return np.pad(square, ((0, 0), (0, 1 + len(square) // 15)), constant_values=np.nan)
 
 
 def _methods(result: StatesResult) -> str:

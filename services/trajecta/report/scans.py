@@ -2,8 +2,6 @@
 
 from trajecta.connectivity.spec import ScansSpec
 
-GROUP_COLOURS = ("#222222", "#AA4499", "#999933", "#44AA99")  # apart from those of states
-
 
 def preparation(spec: ScansSpec) -> str:
     """A sentence on the cleaning, if there was any."""

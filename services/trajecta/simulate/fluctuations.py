@@ -31,15 +31,19 @@ def simulate_fluctuations(
     for site, (noise, scale) in SITES.items():
         for group, planted in PLANTED.items():
             for number in range(per_cell):
-                networks = []
-                for name in NAMES:
-                    source, coupling = rng.normal(size=(samples, 1)), rng.uniform(0.45, 0.55)
-                    if planted and name == planted[number % 2]:
-                        on = (np.arange(samples)[:, None] + rng.integers(2 * SPELL)) // SPELL % 2
-                        coupling = np.where(on, 0.95, 0.05)  # type: ignore[assignment]
-                    driven = (np.abs(source) - 0.8) / 0.6
-                    free = noise * rng.normal(size=(samples, SIZE - 1))
-                    networks += [source, coupling * driven + (1 - coupling) * free]
+                switching = planted[number % 2] if planted else None
+                networks = [_network(samples, noise, name == switching, rng) for name in NAMES]
                 scans.append(scale * (1 + 0.005 * np.hstack(networks)))
                 rows.append((f"sim-{len(rows):04}", group, site, 2.0))
     return pd.DataFrame(rows, columns=["participant_id", "group", "site", "tr"]), scans
+
+
+def _network(samples: int, noise: float, switches: bool, rng: np.random.Generator) -> Floats:
+    source = rng.normal(size=(samples, 1))
+    coupling = np.array(rng.uniform(0.45, 0.55))
+    if switches:
+        on = (np.arange(samples)[:, None] + rng.integers(2 * SPELL)) // SPELL % 2
+        coupling = np.where(on, 0.95, 0.05)
+    driven = (np.abs(source) - 0.8) / 0.6  # to a mean of 0 and a spread of 1
+    free = noise * rng.normal(size=(samples, SIZE - 1))
+    return np.hstack([source, coupling * driven + (1 - coupling) * free])
