@@ -1,6 +1,6 @@
 """The algorithms that exist and the options that each takes. Imports nothing numeric."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -13,9 +13,8 @@ DEFAULT_K = [2, 3, 4, 5, 6]
 
 @dataclass(frozen=True)
 class Algorithm:
-    """`options` holds the options that it takes, with their defaults."""
-
-    options: dict[str, Any] = field(default_factory=dict)
+    title: str  # as a methods paragraph names it
+    options: dict[str, Any]  # those that it takes, with their defaults
     works_on_dtw: bool = True
     matrix_copies: float = 1  # how many condensed matrices it may hold at once
     # If it minimises the distances to a prototype for each cluster: their power. Then it can work
@@ -24,14 +23,16 @@ class Algorithm:
 
 
 ALGORITHMS = {
-    "kmedoids": Algorithm({"k": DEFAULT_K, "starts": 10}, cost_power=1),
+    "kmedoids": Algorithm("k-medoids", {"k": DEFAULT_K, "starts": 10}, cost_power=1),
     "hierarchical": Algorithm(
-        {"k": DEFAULT_K, "linkage": "average", "metric": None, "threshold": None}, matrix_copies=1.6
+        "hierarchical clustering",
+        {"k": DEFAULT_K, "linkage": "average", "metric": None, "threshold": None},
+        matrix_copies=1.6,
     ),
-    "dbscan": Algorithm({"eps": None, "min_samples": None}),
-    "kmeans": Algorithm({"k": DEFAULT_K, "starts": 10}, cost_power=2),
-    "som": Algorithm({"k": DEFAULT_K}, works_on_dtw=False),
-    "gmm": Algorithm({"k": DEFAULT_K, "starts": 3}, works_on_dtw=False),
+    "dbscan": Algorithm("DBSCAN", {"eps": None, "min_samples": None}),
+    "kmeans": Algorithm("k-means", {"k": DEFAULT_K, "starts": 10}, cost_power=2),
+    "som": Algorithm("a self-organising map", {"k": DEFAULT_K}, works_on_dtw=False),
+    "gmm": Algorithm("a Gaussian mixture", {"k": DEFAULT_K, "starts": 3}, works_on_dtw=False),
 }
 
 

@@ -3,18 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from trajecta.clustering.options import ALGORITHMS
 from trajecta.report.blocks import number, p_text
 from trajecta.trajectories.result import TrajectoriesResult
 from trajecta.trajectories.spec import TrajectoriesSpec
 
-ALGORITHMS = {
-    "kmedoids": "k-medoids",
-    "kmeans": "k-means",
-    "hierarchical": "hierarchical clustering",
-    "dbscan": "DBSCAN",
-    "som": "a self-organising map",
-    "gmm": "a Gaussian mixture",
-}
 REPRESENTATIONS = {
     "dtw": "dynamic time warping distances",
     "visits": "the values at all time points",
@@ -108,7 +101,7 @@ def methods(result: TrajectoriesResult) -> str:
     rule = spec.admissibility
     parts += [
         f"Values were {SCALES[spec.scale]}.",
-        f"Of {len(result.models)} models, {ALGORITHMS.get(model.algorithm, model.algorithm)} on {REPRESENTATIONS[model.representation]} ({settings}; k = {model.k}) was selected by {spec.select_by.replace('_', ' ')},",
+        f"Of {len(result.models)} models, {ALGORITHMS[model.algorithm].title} on {REPRESENTATIONS[model.representation]} ({settings}; k = {model.k}) was selected by {spec.select_by.replace('_', ' ')},",
         f"preferring models with at most {rule.max_noise:.0%} noise and no cluster under {rule.min_cluster:.0%} of patients.",
     ]
     if sampling := cohort.sampling:
