@@ -51,13 +51,12 @@ def distances(series, radius):
         "aeon": lambda some: dtw_pairwise_distance(for_aeon(some), window=share(0.5)) ** 0.5,
         "tslearn": lambda some: cdist_dtw(some, sakoe_chiba_radius=radius),
     }
-    if channels == 1 and alike:  # wildboar warps each channel on its own
+    if channels == 1 and alike:  # wildboar warps channels one by one; tsdistances takes only one
         libraries["wildboar"] = lambda some: pairwise_distance(
             np.array(some)[:, :, 0], metric="dtw", metric_params={"r": share(1.5 * bool(radius))}
         )
-    if channels == 1:
         libraries["tsdistances"] = lambda some: np.sqrt(
-            dtw_distance([x[:, 0] for x in some], band=share(0), par=False)
+            dtw_distance(np.array(some)[:, :, 0], band=share(0), par=False)
         )
     found = {}
     for name, square in libraries.items():

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist, pdist
+import scipy  # which loads a subpackage only when it is used
 
 from trajecta.arrays import Floats, Ints
 from trajecta.clustering.options import Admissibility
@@ -40,7 +40,7 @@ class Space:
             if self.metric == "dtw":
                 self.condensed = dtw.pairwise(self.items, self.radius, control)
             else:
-                self.condensed = pdist(self.items.values, self.metric)
+                self.condensed = scipy.spatial.distance.pdist(self.items.values, self.metric)
         return self.condensed
 
     def distances_to(self, others: Series, control: Control) -> Floats:
@@ -50,7 +50,9 @@ class Space:
             if len(others) < len(self):
                 return dtw.cross(others, self.items, self.radius, control).T
             return dtw.cross(self.items, others, self.radius, control)
-        return np.asarray(cdist(self.items.values, others.values, self.metric))
+        return np.asarray(
+            scipy.spatial.distance.cdist(self.items.values, others.values, self.metric)
+        )
 
     def take(self, chosen: Ints) -> "Space":
         part = None if self.condensed is None else among(self.condensed, len(self), chosen)

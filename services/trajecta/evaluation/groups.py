@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from trajecta.arrays import Floats
 
@@ -42,8 +43,6 @@ def adjust(p_values: Floats, method: str = "holm") -> Floats:
 
 
 def _compare_numbers(samples: list[Floats]) -> Comparison:
-    from scipy import stats
-
     samples = [sample for sample in samples if len(sample) > 1]
     varying = [np.ptp(sample) > 0 for sample in samples]
     if len(samples) < 2 or not any(varying):
@@ -53,23 +52,23 @@ def _compare_numbers(samples: list[Floats]) -> Comparison:
     if len(samples) == 2:
         (a, b), pooled = samples, np.sqrt(within / (len(everyone) - 2))
         moments = [(sample.mean(), sample.std(ddof=1), len(sample)) for sample in samples]
-        p_value = stats.ttest_ind_from_stats(*moments[0], *moments[1], equal_var=False).pvalue
+        p_value = scipy.stats.ttest_ind_from_stats(*moments[0], *moments[1], equal_var=False).pvalue
         return Comparison("welch_t", p_value, "cohen_d", (b.mean() - a.mean()) / pooled)
     # Welch's weights divide by each group's variance.
-    p_value = stats.f_oneway(*samples, equal_var=not all(varying)).pvalue
+    p_value = scipy.stats.f_oneway(*samples, equal_var=not all(varying)).pvalue
     explained = 1 - within / (len(everyone) * everyone.var())
     return Comparison("welch_anova" if all(varying) else "anova", p_value, "eta_squared", explained)
 
 
 def _compare_counts(table: np.ndarray) -> Comparison:
-    from scipy import stats
-
-    effect = stats.contingency.association(table, method="cramer")
-    if stats.contingency.expected_freq(table).min() >= 5:
-        test, p_value = "chi_square", stats.chi2_contingency(table, correction=False).pvalue
+    effect = scipy.stats.contingency.association(table, method="cramer")
+    if scipy.stats.contingency.expected_freq(table).min() >= 5:
+        test, p_value = "chi_square", scipy.stats.chi2_contingency(table, correction=False).pvalue
     elif table.shape == (2, 2):
-        test, p_value = "fisher_exact", stats.fisher_exact(table).pvalue
+        test, p_value = "fisher_exact", scipy.stats.fisher_exact(table).pvalue
     else:
-        draws = stats.MonteCarloMethod(n_resamples=9999, batch=500, rng=np.random.default_rng(0))
-        test, p_value = "fisher_monte_carlo", stats.fisher_exact(table, method=draws).pvalue
+        draws = scipy.stats.MonteCarloMethod(
+            n_resamples=9999, batch=500, rng=np.random.default_rng(0)
+        )
+        test, p_value = "fisher_monte_carlo", scipy.stats.fisher_exact(table, method=draws).pvalue
     return Comparison(test, p_value, "cramer_v", effect)

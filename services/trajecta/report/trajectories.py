@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.cluster.hierarchy import dendrogram
+import scipy
 
 from trajecta.report import evidence, wording
 from trajecta.report.blocks import (
@@ -236,7 +236,7 @@ def _search(result: TrajectoriesResult, chosen: Model) -> list[Figure | Table]:
 
 
 def _dendrogram(layout: dict[str, Any]) -> Figure:
-    drawn = dendrogram(np.array(layout["merges"]), no_plot=True)
+    drawn = scipy.cluster.hierarchy.dendrogram(np.array(layout["merges"]), no_plot=True)
     x, y = (
         np.insert(np.array(drawn[name]), 4, np.nan, axis=1).ravel() for name in ("icoord", "dcoord")
     )

@@ -5,7 +5,7 @@ import itertools
 import re
 
 import numpy as np
-import scipy.io
+import scipy
 
 from trajecta.arrays import Floats
 from trajecta.errors import InputError

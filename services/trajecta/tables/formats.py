@@ -8,7 +8,6 @@ from collections.abc import Callable
 from functools import partial
 
 import pyarrow.parquet
-import pyreadstat
 from python_calamine import CalamineWorkbook
 
 from trajecta.errors import InputError, suggest
@@ -60,6 +59,8 @@ def _parquet(data: bytes, read: Reading) -> Grid:
 
 
 def _statistical(reader: str, data: bytes, read: Reading) -> Grid:
+    import pyreadstat  # slow to import, and seldom needed
+
     _, about = getattr(pyreadstat, reader)(io.BytesIO(data), metadataonly=True)
     limits.check_shape(about.number_rows or 0, about.number_columns)
     frame, about = getattr(pyreadstat, reader)(io.BytesIO(data))

@@ -12,10 +12,9 @@ from trajecta.clustering.contract import Fit, Space
 from trajecta.clustering.placing import usual_distances
 from trajecta.control import Control
 from trajecta.errors import InputError
-from trajecta.trajectories import sampling, selection, tiles
+from trajecta.trajectories import evidence, sampling, selection, tiles
 from trajecta.trajectories.capacity import sampling_for
 from trajecta.trajectories.cohort import Biomarker, Cohort, build_cohort, read_biomarker
-from trajecta.trajectories.evidence import steps as evidence
 from trajecta.trajectories.filling import complete
 from trajecta.trajectories.keeping import keep_models, keep_space
 from trajecta.trajectories.outcomes import read_outcomes
@@ -178,8 +177,10 @@ def _follow_up(work: Work, result: TrajectoriesResult) -> Split | Result:
         result.table_names.append("survival")
     if not spec.evidence:
         return result
+    from trajecta.trajectories.evidence.steps import plan  # scikit-learn loads slowly
+
     work.save("selected", labels)
-    return evidence.plan(work, result, cohort, labels)
+    return plan(work, result, cohort, labels)
 
 
 def _all_failed(spec: TrajectoriesSpec, cohort: CohortSummary) -> Iterator[Candidate]:

@@ -1,1 +1,3 @@
 """Whether the selected clusters are real: a test, stability, and an audit of follow-up."""
+
+SHARE = 0.4  # of the progress bar

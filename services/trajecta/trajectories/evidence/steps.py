@@ -18,7 +18,7 @@ from trajecta.distance.series import Series
 from trajecta.evaluation.silhouette import mean_silhouettes, silhouette_samples
 from trajecta.schema import finite
 from trajecta.trajectories.cohort import Cohort
-from trajecta.trajectories.evidence import stability, verdict
+from trajecta.trajectories.evidence import SHARE, stability, verdict
 from trajecta.trajectories.evidence.audit import audit
 from trajecta.trajectories.evidence.null import NullModel, draw, fit_null
 from trajecta.trajectories.evidence.result import Agreement, Evidence, Stability
@@ -30,7 +30,6 @@ from trajecta.trajectories.spec import Method, TrajectoriesSpec, View
 
 Work = Workspace[TrajectoriesSpec]
 
-SHARE = 0.4  # of the progress bar
 MOST_PATIENTS, FEWEST_PATIENTS = 500, 60
 MOST_CELLS = 1e9  # of DTW in one draw
 MOST_MODELS = 60  # in the search that each draw repeats
