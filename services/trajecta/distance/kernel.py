@@ -25,46 +25,62 @@ from trajecta.distance.lanes import (
     store,
 )
 
-# Rows in a pass, as many as the registers hold: at most, with one channel, and with two or three.
+# Rows in a pass, as many as the registers hold: at most, with one channel, and with two to four.
 ROWS, ROWS_OF_ONE, ROWS_OF_FEW = (4, 4, 4) if LANES == 16 else (4, 3, 2)
+AHEAD = 16  # columns whose costs are summed before their cells, if the channels are many
+
+
+@unrolled
+def _costs(table: Any, cost: Any, i: int, rows: int, j: int, channels: int) -> None:
+    """For each row of column j, the channels' summed squared gaps; of one channel, the gap."""
+    x, y, _, _, _, minus_one = table
+    for r in range(rows):
+        # On AMD the minimums keep the adders busy, so a multiplier does this subtraction.
+        gap = multiply_add(splat(x[(i + r) * channels]), splat(minus_one), load(y, j * channels))
+        store(cost, r, gap * gap if channels > 1 else gap)
+    for c in range(1, channels):
+        for r in range(rows):
+            gap = load(y, j * channels + c) - splat(x[(i + r) * channels + c])
+            store(cost, r, multiply_add(gap, gap, load(cost, r)))
 
 
 @unrolled
 def _columns(
-    table: Any, state: Any, i: int, rows: int, start: int, stop: int, channels: int, masked: bool
+    table: Any, state: Any, i: int, rows: int, start: int, stop: int, shape: Any, masked: bool
 ) -> None:
     """Fill columns `start:stop` of rows `i:i + rows`.
 
     `state` holds the cell to the left in each row and, at ROWS, the first row's diagonal.
     """
-    x, y, row, barrier, minus_one = table
+    _, _, row, barrier, ahead, _ = table
+    channels, many = shape
     cost = registers()
-    for j in range(start, stop):
-        for r in range(rows):
-            # On AMD the minimums keep the adders busy, so a multiplier does this subtraction.
-            gap = multiply_add(
-                splat(x[(i + r) * channels]), splat(minus_one), load(y, j * channels)
-            )
-            store(cost, r, gap * gap if channels > 1 else gap)
-        for c in range(1, channels):
+    while start < stop:
+        end = min(start + AHEAD, stop) if many else stop
+        for j in range(start, end if many else start):  # the sums need all the registers
+            _costs(table, cost, i, rows, j, channels)
             for r in range(rows):
-                gap = load(y, j * channels + c) - splat(x[(i + r) * channels + c])
-                store(cost, r, multiply_add(gap, gap, load(cost, r)))
-        up, diagonal = load(row, j + 1), load(state, ROWS)
-        store(state, ROWS, up)
-        for r in range(rows):
-            left, own = load(state, r), load(cost, r)
-            best = minimum(minimum(diagonal, left), up)
-            up = best + own if channels > 1 else multiply_add(own, own, best)
-            if masked:
-                up = up + load(barrier, j - i - r)
-            store(state, r, up)
-            diagonal = left
-        store(row, j + 1, up)
+                store(ahead, (j - start) * ROWS + r, load(cost, r))
+        for j in range(start, end):
+            if not many:
+                _costs(table, cost, i, rows, j, channels)
+            up, diagonal = load(row, j + 1), load(state, ROWS)
+            store(state, ROWS, up)
+            for r in range(rows):
+                own = load(ahead, (j - start) * ROWS + r) if many else load(cost, r)
+                left = load(state, r)
+                best = minimum(minimum(diagonal, left), up)
+                up = best + own if many or channels > 1 else multiply_add(own, own, best)
+                if masked:
+                    up = up + load(barrier, j - i - r)
+                store(state, r, up)
+                diagonal = left
+            store(row, j + 1, up)
+        start = end
 
 
 @unrolled
-def _pass(table: Any, band: Any, i: int, rows: int, m: int, channels: int) -> None:
+def _pass(table: Any, band: Any, i: int, rows: int, m: int, shape: Any) -> None:
     row = table[2]
     any_from, all_from, all_to, any_to = band  # the diagonals that any lane, or all, allow
     start, stop = max(0, i + any_from), min(m, i + rows + any_to)
@@ -75,21 +91,21 @@ def _pass(table: Any, band: Any, i: int, rows: int, m: int, channels: int) -> No
         store(state, r, splat(np.inf))
     store(state, ROWS, load(row, start))
     store(row, start, splat(np.inf))
-    _columns(table, state, i, rows, start, free_start, channels, True)
-    _columns(table, state, i, rows, free_start, free_stop, channels, False)
-    _columns(table, state, i, rows, free_stop, stop, channels, True)
+    _columns(table, state, i, rows, start, free_start, shape, True)
+    _columns(table, state, i, rows, free_start, free_stop, shape, False)
+    _columns(table, state, i, rows, free_stop, stop, shape, True)
 
 
 @unrolled
-def _fill(table: Any, band: Any, n: int, m: int, rows: int, channels: int) -> None:
+def _fill(table: Any, band: Any, n: int, m: int, rows: int, shape: Any) -> None:
     row = table[2]
     store(row, 0, splat(0.0))
     for j in range(m):
         store(row, j + 1, splat(np.inf))
     for i in range(n % rows):
-        _pass(table, band, i, 1, m, channels)
+        _pass(table, band, i, 1, m, shape)
     for i in range(n % rows, n, rows):
-        _pass(table, band, i, rows, m, channels)
+        _pass(table, band, i, rows, m, shape)
 
 
 @inlined
@@ -114,8 +130,8 @@ def _pack(values: Floats, offsets: Ints, targets: Ints, packed: Any) -> Ints:
 
 
 def scratch_vectors(lengths: Ints, longest: int, channels: int) -> int:
-    """The room that `fill_tile` needs: a row, a barrier on both sides of 0, and the targets."""
-    return 3 * longest + 1 + int(lengths.sum() // LANES + 2 * longest) * channels
+    """The room that `fill_tile` needs: a row, a barrier on both sides of 0, costs and the targets."""
+    return 3 * longest + 1 + AHEAD * ROWS + int(lengths.sum() // LANES + 2 * longest) * channels
 
 
 @kernel
@@ -136,9 +152,10 @@ def fill_tile(
 
     It goes to `out[out_offsets[q] + t]`. `targets` is sorted by length, then by number.
     """
-    channels, packed = x_values.shape[1], LANES * (3 * longest + 1)
+    channels, packed = x_values.shape[1], LANES * (3 * longest + 1 + AHEAD * ROWS)
     row = pointer_at(scratch.ctypes.data, 0)
     barrier = pointer_at(scratch.ctypes.data, LANES * (2 * longest + 1))
+    ahead = pointer_at(scratch.ctypes.data, LANES * (3 * longest + 1))
     blocks = _pack(y_values, y_offsets, targets, pointer_at(scratch.ctypes.data, packed))
     minus_one = -1.0 if longest > 0 else 0.0  # LLVM would turn a constant back into a subtraction
     barrier_made_for = (0, 0, 0)
@@ -167,15 +184,17 @@ def fill_tile(
                         barrier[d * LANES + lane] = 0.0 if inside else np.inf
 
             y = pointer_at(scratch.ctypes.data, packed + blocks[block, 0])
-            table = (x, y, row, barrier, minus_one)
+            table = (x, y, row, barrier, ahead, minus_one)
             if channels == 1:
-                _fill(table, band, n, m, ROWS_OF_ONE, 1)
+                _fill(table, band, n, m, ROWS_OF_ONE, (1, False))
             elif channels == 2:
-                _fill(table, band, n, m, ROWS_OF_FEW, 2)
+                _fill(table, band, n, m, ROWS_OF_FEW, (2, False))
             elif channels == 3:
-                _fill(table, band, n, m, ROWS_OF_FEW, 3)
+                _fill(table, band, n, m, ROWS_OF_FEW, (3, False))
+            elif channels == 4:
+                _fill(table, band, n, m, ROWS_OF_FEW, (4, False))
             else:
-                _fill(table, band, n, m, ROWS, channels)
+                _fill(table, band, n, m, ROWS, (channels, True))
 
             if first >= wanted:
                 store(pointer_at(out.ctypes.data, origin + first), 0, square_root(load(row, m)))
