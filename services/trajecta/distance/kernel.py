@@ -130,7 +130,7 @@ def _pack(values: Floats, offsets: Ints, targets: Ints, packed: Any) -> Ints:
 
 
 def scratch_vectors(lengths: Ints, longest: int, channels: int) -> int:
-    """The room that `fill_tile` needs: a row, a barrier on both sides of 0, costs and the targets."""
+    """The room for a row, a barrier on both sides of 0, the costs ahead and the targets."""
     return 3 * longest + 1 + AHEAD * ROWS + int(lengths.sum() // LANES + 2 * longest) * channels
 
 
