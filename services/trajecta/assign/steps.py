@@ -1,7 +1,6 @@
 """From raw visits to a label, by a saved model. No patient's label depends on another's."""
 
 import numpy as np
-from sklearn.metrics import adjusted_rand_score
 
 from trajecta.analysis import Result, Workspace, library_versions
 from trajecta.arrays import Ints
@@ -89,6 +88,8 @@ def assign(work: Workspace[AssignSpec]) -> Result:
 def _validate(
     work: Workspace[AssignSpec], saved: SavedModel, space: Space, labels: Ints
 ) -> Validation:
+    from sklearn.metrics import adjusted_rand_score  # slow to import, and seldom needed
+
     if len(space) < 2:
         return Validation(reason="Clustering needs two patients or more.")
     (found,) = fit(space, saved.method, work.spec.seed, saved.admissibility, work.control)
