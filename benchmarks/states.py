@@ -19,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from benchmarks.measure import peak_memory, print_machine, print_row, ratio, timed
+from benchmarks.measure import memory_of, peak_memory, print_machine, print_row, ratio, timed
 from tests.harness import Embedded
 from trajecta.clustering.chain import build_tree
 from trajecta.clustering.mixture import fit_mixture, responsibilities
@@ -153,7 +153,7 @@ def ward(windows):
     with_ours(windows[:50])
     process, figures = psutil.Process(), []
     for build in (with_ours, lambda rows: hierarchy.linkage(rows, "ward")):
-        before, started = process.memory_info().rss, time.perf_counter()
+        before, started = memory_of([process]), time.perf_counter()
         with peak_memory([process]) as peak:
             tree = build(windows[:WARD_WINDOWS])
         figures.append((time.perf_counter() - started, peak[0] - before, tree))

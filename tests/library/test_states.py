@@ -244,6 +244,9 @@ FORMS = {
         header=True,
         columns=np.array([*"wxyz"])[o],
     ),
+    "other letter case": lambda scan: text(
+        scan, header=True, columns=[*("wxyz" if len(scan) == 32 else "WXYZ")]
+    ),
     "npy": lambda scan: binary(lambda file: np.save(file, scan)),
     "mat": lambda scan: binary(lambda file: scipy.io.savemat(file, {"tc": scan, "tr": 2})),
 }
@@ -254,6 +257,16 @@ def test_time_courses_are_read_however_they_are_saved(form):
     dataset = read_bytes(zipped(map(FORMS[form], SCANS), folder="study/"))
     for found, expected in zip(dataset.matrices, SCANS, strict=True):
         np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("empty", range(4))
+def test_a_region_without_values_keeps_its_place_and_name(empty, separator):
+    scans = [np.where(np.arange(4) == empty, np.nan, scan) for scan in SCANS]
+    files = [text(scan, sep=separator, header=True, columns=[*"wxyz"]) for scan in scans]
+    dataset = read_bytes(zipped(files))
+    assert dataset.summary.scans.region_names == [*"wxyz"]
+    np.testing.assert_array_equal(dataset.matrices[0], np.nan_to_num(scans[0]))
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """Euclidean distances between many long vectors, as matrix products."""
 
 import itertools
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -11,10 +10,6 @@ from trajecta.control import Control, library_threads
 from trajecta.distance.condensed import row_start
 
 BLOCK = 1536  # rows
-
-
-def in_blocks(rows: np.ndarray) -> Iterator[np.ndarray]:
-    return (rows[start : start + BLOCK] for start in range(0, len(rows), BLOCK))
 
 
 def euclidean_distances(features: Singles, rows: Ints, control: Control) -> Singles:

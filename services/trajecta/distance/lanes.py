@@ -111,12 +111,6 @@ def minimum(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", a, b), a, b)
 
 
-@_instruction(_LANES(_LANES, _LANES))
-def is_less(builder: Any, a: Any, b: Any) -> Any:
-    """1 in the lanes where a < b, and 0 in the others."""
-    return builder.select(builder.fcmp_ordered("<", a, b), _VECTOR([1.0] * LANES), _VECTOR(None))
-
-
 @_instruction(_LANES(_LANES, _LANES, _LANES))
 def multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
     return _call(builder, "fmuladd", a, b, c)

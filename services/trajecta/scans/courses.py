@@ -48,6 +48,7 @@ def _from_text(text: str) -> tuple[Floats, list[str] | None]:
         raise InputError("The file is empty, or has fewer than three rows.")
     middle = len(lines) // 2
     separator = next((mark for mark in ";\t," if mark in lines[middle].strip()), None)
+    with_empty_cells = len(lines[middle].split(separator))
     lines = [line.rstrip("\t ,;") for line in lines]
     width, rows = len(lines[middle].split(separator)), (line.split(separator) for line in lines)
     above = list(itertools.takewhile(lambda row: not _is_data(row, width), rows))
@@ -58,6 +59,9 @@ def _from_text(text: str) -> tuple[Floats, list[str] | None]:
     except ValueError:
         matrix = _cell_by_cell([line.split(separator) for line in body], width, len(above))
     header = above[-1] if above and len(above[-1]) >= width else []
+    if width < len(header) <= with_empty_cells:  # the last regions have names but no values
+        matrix = np.pad(matrix, ((0, 0), (0, len(header) - width)), constant_values=np.nan)
+        width = len(header)
     return _without_labels(matrix, [name.strip(' "#') for name in header[-width:]] or None)
 
 

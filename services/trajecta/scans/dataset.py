@@ -159,9 +159,7 @@ def _orient(ids: list[str], matrices: list[Floats], headers: list[list[str] | No
     names = next((header for header in headers if header and len(header) == regions), None)
     for at, header in enumerate(headers):
         if names and header and header != names and not odd:
-            if sorted(header) != sorted(names) or len(set(names)) < regions:
-                raise InputError(f"Participant {ids[at]!r} has other region names than the rest.")
-            matrices[at] = matrices[at][:, [header.index(name) for name in names]]
+            matrices[at] = matrices[at][:, _order_of(names, header, ids[at])]
     lengths = [len(matrix) for matrix in matrices]
     return Scans(
         regions=regions,
@@ -173,6 +171,15 @@ def _orient(ids: list[str], matrices: list[Floats], headers: list[list[str] | No
         odd_shapes=odd,
         with_constant_regions=sum(bool((np.ptp(matrix, axis=0) == 0).any()) for matrix in matrices),
     )
+
+
+def _order_of(names: list[str], header: list[str], person: str) -> list[int]:
+    """Letter case counts only where it tells two regions apart."""
+    if len(set(map(loosely, names))) == len(names):
+        names, header = list(map(loosely, names)), list(map(loosely, header))
+    if sorted(header) != sorted(names) or len(set(names)) < len(names):
+        raise InputError(f"Participant {person!r} has other region names than the rest.")
+    return [header.index(name) for name in names]
 
 
 def odd_regions(people: list[str], regions: int) -> str:
