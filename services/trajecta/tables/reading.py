@@ -13,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from trajecta.control import Control
 from trajecta.errors import InputError
 from trajecta.scans.archive import Archive, is_zip_of_files
 from trajecta.scans.dataset import read_scans
@@ -74,11 +75,7 @@ def read_frame(frame: pd.DataFrame, kind: Literal["table", "series"] = "table") 
 
 def _finish(grid: Grid, kind: Literal["table", "series"], digest: str) -> Dataset:
     header = [" ".join(name.replace("\0", "").split()) for name in grid.header]
-    columns = grid.columns
-    if kind == "table":
-        columns = [
-            without(pc.utf8_trim_whitespace(c), ABSENT) if is_text(c) else c for c in columns
-        ]
+    columns = Control().map(_tidied, grid.columns) if kind == "table" else grid.columns
     used = [at for at, c in enumerate(columns) if header[at] or c.null_count < len(c)]
     if len(used) < 2:
         raise InputError("The table needs two columns or more, split by , ; | or tabs.")
@@ -96,6 +93,10 @@ def _finish(grid: Grid, kind: Literal["table", "series"], digest: str) -> Datase
     return Dataset(summary, table, rows)
 
 
+def _tidied(cells: pa.Array) -> pa.Array:
+    return without(pc.utf8_trim_whitespace(cells), ABSENT) if is_text(cells) else cells
+
+
 def _distinct_names(header: list[str], used: list[int]) -> list[str]:
     """Neither of two equal names stays as it is, so that a spec cannot get the wrong one."""
     names = [header[at] for at in used]
@@ -111,8 +112,7 @@ def _data_rows(table: pa.Table, header: list[str], notes: bool) -> np.ndarray:
     """Leave out blank rows, the header again, and totals and notes below the table."""
     filled = np.zeros(len(table), np.int32)
     repeats = np.ones(len(table), bool)
-    for name, chunks in zip(header, table.columns, strict=True):
-        cells = chunks.combine_chunks()
+    for name, cells in zip(header, table.columns, strict=True):
         filled += mask(cells.is_valid())
         if name and repeats.any():
             repeats &= mask(pc.equal(cells, name)) if is_text(cells) else False

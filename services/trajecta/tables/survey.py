@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from trajecta.arrays import Bools, Ints
+from trajecta.control import Control
 from trajecta.tables.cells import ABSENT_NUMBER, encode, is_text, without
 from trajecta.tables.numbers import decimal_marks, parse_numbers
 from trajecta.tables.summary import Column
@@ -13,13 +14,11 @@ from trajecta.tables.times import UNITS, parse_times
 
 def survey(table: pa.Table, rows: Ints, typed_by_hand: bool) -> list[Column]:
     """In a text file, a column that does not show its decimal mark takes that of the others."""
-    columns = [column.combine_chunks() for column in table.columns]
-    marks = [decimal_marks(cells) for cells in columns]
+    columns = [column.chunk(0) for column in table.combine_chunks().columns]  # without a copy
+    marks = Control().map(decimal_marks, columns)
     in_file = set().union(*marks) if typed_by_hand else set()
-    return [
-        _describe(name, cells, own or in_file, rows)
-        for name, cells, own in zip(table.column_names, columns, marks, strict=True)
-    ]
+    each = zip(table.column_names, columns, (own or in_file for own in marks), strict=True)
+    return Control().map(lambda column: _describe(*column, rows), list(each))
 
 
 def _describe(name: str, cells: pa.Array, marks: set[str], rows: Ints) -> Column:
