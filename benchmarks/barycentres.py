@@ -1,6 +1,7 @@
 """K-means with DTW barycentres on Trace and CBF: python -m benchmarks.barycentres
 
-Trajecta's time is a whole job with its ten starts and silhouettes. Each peer makes one start.
+Trajecta's time is a whole job with its ten starts and silhouettes. Each peer makes one start,
+and all of theirs take about half an hour.
 """
 
 import os

@@ -1,6 +1,6 @@
 """A million simulated patients with the defaults: python -m benchmarks.million
 
-The script that it is compared with gets 30,000, for which it needs 11 GB.
+The script that it is compared with gets 30,000, for which it needs 15 GB.
 """
 
 import tempfile

@@ -147,7 +147,6 @@ def ward(windows):
             len(rows),
             "ward",
             Control(),
-            True,
         )
 
     with_ours(windows[:50])
