@@ -146,10 +146,11 @@ class TrajectoriesResult(Result):
 
     def examples(self, count: int) -> pd.DataFrame:
         """The table `values`, for up to `count` patients drawn from each cluster."""
-        labels, rng = self._fitted(self.model())["labels"], np.random.default_rng(0)
+        model, rng = self.model(), np.random.default_rng(0)
+        labels = self._fitted(model)["labels"]
         groups = (np.flatnonzero(labels == cluster) for cluster in np.unique(labels))
         drawn = [rng.choice(members, min(count, len(members)), replace=False) for members in groups]
-        return self._values(self.model(), np.concatenate(drawn))
+        return self._values(model, labels, np.concatenate(drawn))
 
     def row_of(self, model: Model) -> int:
         """Its place among the models of its cohort."""
@@ -168,14 +169,16 @@ class TrajectoriesResult(Result):
             if found.id != self.selected:
                 raise NotFoundError("Survival is analysed for the selected model only.")
             return super()._table(name, model)
-        fitted, cohort = self._fitted(found), self._load(f"cohort-{found.cohort}")
-        labels, observed = fitted["labels"], Series(cohort["observed"], cohort["offsets"])
+        fitted = self._fitted(found)
+        labels = fitted["labels"]
+        if name == "values":
+            return self._values(found, labels, np.arange(len(labels)))
+        cohort = self._load(f"cohort-{found.cohort}")
+        observed = Series(cohort["observed"], cohort["offsets"])
         if name in ("courses", "trends"):
             describe = descriptions.courses if name == "courses" else descriptions.trends
             return describe(observed, cohort["times"], found.biomarkers, labels)
         patients, included = self._load("patients"), cohort["reason"] < 0
-        if name == "values":
-            return self._values(found, np.arange(len(labels)))
         if name == "transitions" and self.spec.diagnosis:
             stages = self.spec.diagnosis.stages
             return descriptions.transitions(patients["diagnoses"][included], stages, labels)
@@ -195,11 +198,11 @@ class TrajectoriesResult(Result):
             filled_share=observed.missing_share(),
         )
 
-    def _values(self, model: Model, chosen: Ints) -> pd.DataFrame:
+    def _values(self, model: Model, labels: Ints, chosen: Ints) -> pd.DataFrame:
         cohort = self._load(f"cohort-{model.cohort}")
         observed = Series(cohort["observed"], cohort["offsets"])
         ids = self._load("patients")["ids"]["patient"].filter(cohort["reason"] < 0).take(chosen)
-        times, labels = cohort["times"][observed.rows_of(chosen)], self._fitted(model)["labels"]
+        times = cohort["times"][observed.rows_of(chosen)]
         return descriptions.values(
             observed.take(chosen), times, model.biomarkers, labels[chosen], ids
         )
