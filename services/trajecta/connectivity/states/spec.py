@@ -7,6 +7,7 @@ import pandas as pd
 from pydantic import BaseModel, Field, model_validator
 
 from trajecta.analysis import Inputs, Result, Step
+from trajecta.clustering.options import ALGORITHMS
 from trajecta.connectivity.spec import LEAST_GROUP, ScansSpec, image_in, require_sites
 from trajecta.errors import InputError, NotFoundError
 from trajecta.evaluation.names import ClassifierName
@@ -21,7 +22,11 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "dbscan": {"eps": 0.3, "min_samples": 100},
     "ward": {"k": 5},
 }
-MATRICES = {"ward": 1.6, "dbscan": 1}  # the room for distances, in condensed matrices of float32
+# The room for distances, in condensed matrices of float32.
+MATRICES = {
+    "ward": ALGORITHMS["hierarchical"].matrix_copies,
+    "dbscan": ALGORITHMS["dbscan"].matrix_copies,
+}
 MOST_STATES = 50
 LONGEST_FULL_MIXTURE = 2000  # edges
 

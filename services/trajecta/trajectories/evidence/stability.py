@@ -60,14 +60,13 @@ def agreement(
         return np.full(len(everyone), np.nan)
     if prototypes := [p for each in resamples if (p := each.fit.prototypes) is not None]:
         nearest = nearest_prototypes(everyone, prototypes, control)
-        votes = (each.meaning[row] for each, row in zip(resamples, nearest, strict=True))
+        meanings = [each.meaning for each in resamples]
     else:
         blocks = [
             [block[:, each.members].argmin(axis=1) for each in resamples]
             for block in distances_in_blocks(everyone, sample, control)
         ]
         nearest = np.concatenate(blocks, axis=1)
-        votes = (
-            each.meaning[each.fit.labels][row] for each, row in zip(resamples, nearest, strict=True)
-        )
+        meanings = [each.meaning[each.fit.labels] for each in resamples]
+    votes = (meaning[row] for meaning, row in zip(meanings, nearest, strict=True))
     return np.asarray(sum(vote == labels for vote in votes) / len(resamples))
