@@ -16,6 +16,7 @@ from scipy.spatial.distance import squareform
 from sklearn.metrics import silhouette_score
 
 import trajecta
+from benchmarks.interfaces import over_http
 from benchmarks.measure import print_machine, timed
 from tests.examples import PBC
 from tests.harness import Embedded
@@ -65,10 +66,7 @@ def main():
     path = Path(os.environ["TRAJECTA_REFERENCE_DATA"]) / "cohorts/pbcseq.csv"
     library, result = timed(lambda: trajecta.run(PBC, path), 5)
     with tempfile.TemporaryDirectory() as folder, Embedded(Path(folder)) as service:
-        api = service.api
-        http, _ = timed(
-            lambda: api.labels(api.run(PBC | {"dataset": api.upload(path.read_bytes())})), 5
-        )
+        http = over_http(service, path, PBC, 5).seconds
     work = list(zip(cohorts(path), [20, *[5] * 4, *[0] * 95], strict=True))
     theirs, scores = timed(
         lambda: Parallel(-1)(delayed(best_silhouette)(*each) for each in work), 3

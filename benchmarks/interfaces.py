@@ -1,5 +1,6 @@
 """One job from a CSV file to its labels, by Trajecta's interfaces and by the peer script."""
 
+import io
 import json
 import subprocess
 import sys
@@ -17,29 +18,31 @@ from tests.harness import TRAJECTA
 class Run(NamedTuple):
     seconds: float
     memory: int  # the peak, in bytes
-    labels: pd.DataFrame
+    table: pd.DataFrame
 
     def __str__(self):
         return f"{self.seconds:.3g} s, {self.memory / 1e9:.2f} GB"
 
 
-def over_http(service, path, spec, repeats=1):
+def over_http(service, path, spec, repeats=1, table="labels"):
     """The memory is that of all the service's processes."""
 
     def job():
         with path.open("rb") as file:
-            return service.api.labels(service.api.run(spec | {"dataset": service.api.upload(file)}))
+            done = service.api.run(spec | {"dataset": service.api.upload(file)})
+        answer = service.api.get(f"{done}/tables/{table}").raise_for_status()
+        return pd.read_csv(io.BytesIO(answer.content))
 
     with peak_memory(service.family()) as peak:
-        seconds, labels = timed(job, repeats)
-    return Run(seconds, peak[0], labels)
+        seconds, found = timed(job, repeats)
+    return Run(seconds, peak[0], found)
 
 
-def by_command(folder, path, spec, repeats=1):
+def by_command(folder, path, spec, repeats=1, table="labels"):
     """`trajecta run`, which also writes every table and the report."""
     (folder / "spec.json").write_text(json.dumps(spec))
     command = [*TRAJECTA, "run", path, "--spec", folder / "spec.json", "--out", folder / "out"]
-    return _process(command, folder / "out/labels.csv", repeats)
+    return _process(command, folder / f"out/{table}.csv", repeats)
 
 
 def by_peer(folder, path, spec, timeline, repeats=1):
@@ -61,11 +64,11 @@ def agreement(ours, theirs):
     return adjusted_rand_score(ours, theirs[ours.index])
 
 
-def _process(command, labels, repeats):
+def _process(command, written, repeats):
     def run():
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         with peak_memory([psutil.Process(process.pid)]) as peak:
             assert process.wait() == 0
         return peak[0]
 
-    return Run(*timed(run, repeats), pd.read_csv(labels))
+    return Run(*timed(run, repeats), pd.read_csv(written))

@@ -23,7 +23,7 @@ def main(folder):
         http = over_http(service, path, SPEC, 3)
     command = by_command(folder, path, SPEC, 2)
     library, _ = timed(lambda: trajecta.run(SPEC, path).labels(), 3)
-    assert agreement(http.labels, peer.labels) == agreement(command.labels, peer.labels) == 1
+    assert agreement(http.table, peer.table) == agreement(command.table, peer.table) == 1
     print(f"Script: {peer}")
     for name, run in (("HTTP", http), ("Command", command)):
         print(f"{name}: {run}; {peer.seconds / run.seconds:.1f}x", end=" ")

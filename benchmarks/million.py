@@ -36,9 +36,9 @@ def main(folder):
         http = over_http(service, path, cohorts.SPEC)
     command = by_command(folder, path, cohorts.SPEC)
     library, _ = timed(lambda: trajecta.run(cohorts.SPEC, path).labels())
-    assert agreement(http.labels, command.labels) == 1
+    assert agreement(http.table, command.table) == 1
     print(f"A million: HTTP {http}; command {command}; library {library:.3g} s")
-    print(f"ARI with the planted groups: {adjusted_rand_score(groups, http.labels.cluster):.3f}")
+    print(f"ARI with the planted groups: {adjusted_rand_score(groups, http.table.cluster):.3f}")
     sampled_against_exact(path)
     cohorts.write(path, 30_000, 5)
     peer = by_peer(folder, path, cohorts.SPEC, range(0, 30, 6))

@@ -29,7 +29,7 @@ def main(folder):
         print(
             f"First job {first.seconds:.3f} s: {first.seconds / second.seconds:.2f} of the second"
         )
-    assert agreement(first.labels, peer.labels) == agreement(command.labels, peer.labels) == 1
+    assert agreement(first.table, peer.table) == agreement(command.table, peer.table) == 1
     print(f"Script: {peer.seconds:.2f} s")
     times = {
         "HTTP, median": statistics.median(later),
