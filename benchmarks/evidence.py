@@ -14,6 +14,7 @@ from dtaidistance import dtw_ndim
 from joblib import Parallel, delayed
 from scipy.spatial.distance import squareform
 from sklearn.metrics import silhouette_score
+from trajecta.trajectories.evidence.null import draw, fit_null
 
 import trajecta
 from benchmarks.interfaces import over_http
@@ -23,7 +24,6 @@ from tests.harness import Embedded
 from trajecta.registry import parse_spec
 from trajecta.tables.reading import read_path
 from trajecta.trajectories.cohort import build_cohort, read_biomarker
-from trajecta.trajectories.evidence.null import draw, fit_null
 from trajecta.trajectories.filling import complete
 from trajecta.trajectories.visits import read_visits
 

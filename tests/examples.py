@@ -7,6 +7,7 @@ PBC = {"columns": {"patient": "id", "time": "day"}, "biomarkers": ["bili", "albu
 PBC_EXPECTED = PBC | {
     "transform": {"bili": "log"},
     "timeline": [0, 365, 730, 1095, 1460],
+    "fill": "carry_forward",
     "methods": [{"k": 2, "radius": None}],
 }
 SIMPLE = {"columns": {"patient": "id", "time": "t"}, "biomarkers": ["x"], "evidence": False}

@@ -30,15 +30,21 @@ def _print_assigned(console: Console, result: dict[str, Any]) -> None:
     console.print(f"Patients per cluster: {sizes}. Unlike every cluster: {result['unusual']}.")
     if (rand := (result["validation"] or {}).get("adjusted_rand_index")) is not None:
         console.print(f"Clustered afresh, they agree at an adjusted Rand index of {rand:.2f}.")
+    _print_survival(console, result["survival"])
 
 
 def _print_models(console: Console, result: dict[str, Any]) -> None:
     _print_cohort(console, result["cohort"])
-    score = result["spec"]["select_by"]
+    select_by = result["spec"]["select_by"]
+    score = "silhouette" if select_by == "separation" else select_by
     table = Table("", "method", "k", "sizes", score.replace("_", " "), "", box=box.SIMPLE_HEAD)
     ranked = sorted((m for m in result["models"] if m["rank"]), key=lambda model: model["rank"])
     for model in ranked[:SHOWN_MODELS]:
-        note = "selected" if model["id"] == result["selected"] else ""
+        notes = {
+            "selected": model["id"] == result["selected"],
+            "separated": model["separated"],
+            "not admissible": not model["admissible"],
+        }
         of = f" of {' + '.join(model['biomarkers'])}" if len(result["cohorts"]) > 1 else ""
         table.add_row(
             model["id"],
@@ -46,12 +52,16 @@ def _print_models(console: Console, result: dict[str, Any]) -> None:
             str(model["k"]),
             " ".join(map(str, model["sizes"][:10])),
             f"{model[score]:.3f}" if model[score] is not None else "",
-            note or ("" if model["admissible"] else "not admissible"),
+            ", ".join(note for note, holds in notes.items() if holds),
         )
     console.print(table)
     if evidence := result["evidence"]:
         console.print(f"Verdict: {evidence['verdict'].replace('_', ' ')}. {evidence['sentence']}")
-    if (survival := result["survival"]) and (p := survival["log_rank_p_value"]) is not None:
+    _print_survival(console, result["survival"])
+
+
+def _print_survival(console: Console, survival: dict[str, Any] | None) -> None:
+    if survival and (p := survival["log_rank_p_value"]) is not None:
         console.print(f"Survival after time {survival['landmark']:g}: log-rank p = {p:.2g}.")
 
 

@@ -5,31 +5,37 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
+from scipy.spatial.distance import pdist, squareform
+from sklearn.cluster import KMeans
+from sklearn.metrics import adjusted_rand_score as ari
 
 import trajecta
-from benchmarks.calibration import SPEC, is_supported, survival_differs, verdict_as_observed
 from tests.examples import two_groups, walks
 from trajecta.distance.series import Series
-from trajecta.simulate.shapes import Groups, OneGroup, one_group, several_groups
-from trajecta.trajectories.evidence import verdict
-from trajecta.trajectories.evidence.null import draw, fit_null
+from trajecta.simulate import follow_up
+from trajecta.simulate.shapes import ONE_GROUP, Groups, one_group, several_groups
+from trajecta.trajectories.evidence.gaps import GapTest
+from trajecta.trajectories.evidence.spreading import spread_out
+
+SPEC = {"columns": {"patient": "id", "time": "t"}, "biomarkers": ["x"]}
 
 
-def test_one_group_is_seldom_supported():
-    cases = [(kind, gaps) for kind in get_args(OneGroup) for gaps in (False, True)]
-    found = [
-        is_supported(one_group, seed, kind, 100, gaps=gaps)
-        for seed, (kind, gaps) in enumerate(cases * 2)
-    ]
-    assert sum(found) <= 2
+@pytest.mark.parametrize("spec", [{}, {"methods": [{"k": 6}]}])
+def test_one_group_is_seldom_supported(spec):
+    cohorts = (one_group(kind, 200, seed) for seed, kind in enumerate(ONE_GROUP.values()))
+    verdicts = [trajecta.run(SPEC | spec, visits).evidence.verdict for visits in cohorts]
+    assert verdicts.count("supported") <= 1
 
 
 @pytest.mark.parametrize("kind", get_args(Groups))
 def test_separated_groups_are_supported_and_stable(kind):
-    result = trajecta.run(SPEC, several_groups(kind, 2, seed=1))
+    result = trajecta.run(SPEC, several_groups(kind, seed=1))
     evidence = result.evidence
     assert (evidence.verdict, evidence.covers_all_models) == ("supported", True)
+    assert evidence.distinct_groups == [[0], [1]]
     assert min(evidence.stability.jaccard) > evidence.stability.null_jaccard
     assert evidence.agreement.euclidean > 0.9
     assert (evidence.agreement.baseline_only < 0.2) == (kind == "slope")
@@ -38,46 +44,74 @@ def test_separated_groups_are_supported_and_stable(kind):
     assert patients.silhouette.mean() == pytest.approx(result.model().silhouette, abs=1e-5)
 
 
-def null_of(values):
-    observed, logged, rng = (
-        Series.from_stack(values[:, :, None]),
-        np.array([False]),
-        np.random.default_rng(0),
-    )
-    return draw(fit_null(observed, logged, rng), observed, logged, rng).stack()[:, :, 0]
+@pytest.mark.parametrize(
+    ("sizes", "gaps"),
+    [((100, 100), "late_entry"), ((70, 70, 70), "dropout"), ((325, 100, 45, 30), None)],
+)
+def test_the_right_k_is_selected(sizes, gaps):
+    result = trajecta.run(SPEC, several_groups("level", sizes, gaps=gaps))
+    assert result.evidence.distinct_groups == [[at] for at in range(len(sizes))]
 
 
-def test_the_null_keeps_scores_ceilings_gaps_and_correlation():
-    real = one_group("ceiling", 3000).x.to_numpy(copy=True).reshape(-1, 5)
-    real[::3, 4] = np.nan
-    drawn = null_of(real)
-    np.testing.assert_array_equal(np.isnan(drawn), np.isnan(real))
-    assert set(drawn[:, 0]) <= set(range(31))
-    assert (drawn == 30).mean() == pytest.approx((real == 30).mean(), abs=0.03)
-    np.testing.assert_allclose(pd.DataFrame(drawn).corr(), pd.DataFrame(real).corr(), atol=0.06)
+def test_a_distinct_group_that_is_too_small_to_be_selected_is_named():
+    result = trajecta.run(SPEC, several_groups("level", (250, 230, 20), 10))
+    assert result.model().k == 2
+    assert "all 3 clusters of m2, but it is not admissible" in result.warnings[0]
 
 
-def test_the_null_keeps_the_variance_and_loses_the_modes():
-    real = several_groups("level", patients=3000).x.to_numpy().reshape(-1, 5)
-    drawn = null_of(real)
-    np.testing.assert_allclose(drawn.std(axis=0), real.std(axis=0), rtol=0.05)
-    for values, has_valley in ((real, True), (drawn, False)):
-        low, middle, high = stats.gaussian_kde(values[:, 0])([0, 3, 6])
-        assert (middle < 0.8 * min(low, high)) == has_valley
+def test_latrend_has_three_classes_whatever_k_is_asked_for(reference):
+    table = pd.read_csv(reference / "cohorts/latrendData.csv")
+    spec = {"columns": {"patient": "Id", "time": "Time"}, "biomarkers": ["Y"]}
+    classes = table.groupby("Id").Class.first()
+    assert ari(classes, trajecta.run(spec, table).labels().cluster) == 1
+    assert trajecta.run(spec | {"select_by": "silhouette"}, table).model().k == 2
+    six = trajecta.run(spec | {"methods": [{"k": 6}]}, table)
+    assert "6 clusters form 3 distinct groups" in six.evidence.sentence
+    group = {
+        cluster: at for at, each in enumerate(six.evidence.distinct_groups) for cluster in each
+    }
+    assert ari(classes, six.labels().cluster.map(group)) > 0.95
 
 
-def test_stopping_early_keeps_the_level():
-    rng, supported = np.random.default_rng(0), 0
-    for observed, *draws in rng.random((4000, 100)).tolist():
-        made = next(draws[:n] for n in (20, 39, 69, 99) if verdict.is_settled(observed, draws[:n]))
-        supported += verdict.p_value(observed, made) <= verdict.LEVEL
-    assert supported / 4000 == pytest.approx(0.05, abs=0.012)
+def test_centres_that_were_fitted_to_noise_make_no_gap():
+    found = 0
+    for seed in range(40):
+        points = np.random.default_rng(seed).normal(size=(60, 300))
+        labels = KMeans(2, n_init=5, random_state=0).fit_predict(points)
+        found += GapTest(squareform(pdist(points)) ** 2, labels, 2).separates_all()
+    assert found <= 3
 
 
-def test_a_large_cohort_is_sampled_and_stops_early_alike_on_any_threads():
-    visits = several_groups("shape", 3, patients=1500)
+def test_calling_the_middle_noise_makes_no_gap():
+    points = np.random.default_rng(0).uniform(size=(400, 1))
+    labels = np.select([points[:, 0] < 0.4, points[:, 0] > 0.6], [0, 1], -1)
+    squared, kept = squareform(pdist(points)) ** 2, labels >= 0
+    assert not GapTest(squared, labels, 2).separates_all()
+    assert GapTest(squared[kept][:, kept], labels[kept], 2).separates_all()
+
+
+@given(st.integers(2, 9), st.integers(2, 60), st.integers(0, 99))
+def test_distinct_groups_hold_each_cluster_once(k, patients, seed):
+    rng = np.random.default_rng(seed)
+    labels = rng.integers(-1, k, patients)
+    points = rng.normal(size=(patients, 2)) + 20 * (labels[:, None] % 2)
+    test = GapTest(squareform(pdist(points)) ** 2, labels, k)
+    groups, gap = test.distinct_groups(np.bincount(labels + 1, minlength=k + 1)[1:].tolist(), 0)
+    assert sorted(cluster for group in groups for cluster in group) == list(range(k))
+    assert (gap.p_value <= 0.05) == (len(groups) > 1)
+
+
+def test_a_score_with_a_ceiling_is_spread_back_to_its_continuum():
+    latent = np.random.default_rng(0).normal(28, 3, (3000, 1, 1))
+    scores = Series.from_stack(np.minimum(latent.round(), 30))
+    spread = spread_out(scores, [None], np.random.default_rng(0)).values
+    assert stats.ks_2samp(spread.ravel(), latent.ravel()).statistic < 0.03
+
+
+def test_a_large_cohort_is_sampled_alike_on_any_threads():
+    visits = several_groups("shape", (500, 500, 500))
     one, two = (trajecta.run(SPEC | {"methods": [{"k": 3}]}, visits, threads=n) for n in (1, 2))
-    assert (one.evidence.patients, len(one.evidence.null_silhouettes)) == (500, 39)
+    assert (one.evidence.patients, one.evidence.verdict) == (1000, "supported")
     assert one.evidence == two.evidence
     assert one.table("patients").agreement.notna().sum() == 1500
 
@@ -103,7 +137,6 @@ def test_awkward_cohorts_still_get_a_verdict(spec):
     assert trajecta.run(spec).evidence.verdict in ("no_evidence", "confounded")
 
 
-def test_follow_up_does_not_pass_for_biology(reference):
-    pattern = pd.read_csv(reference / "cohorts/pbcseq.csv")
-    assert sum(survival_differs(pattern, seed, {}) for seed in range(20)) <= 3
-    assert verdict_as_observed(pattern, 0, 1, {"timeline": "as_observed"}) == "confounded"
+def test_follow_up_does_not_pass_for_biology():
+    visits = follow_up.late_visits(drift=1)
+    assert trajecta.run(SPEC | {"timeline": "as_observed"}, visits).evidence.verdict == "confounded"

@@ -12,6 +12,7 @@ from trajecta.registry import parse_spec
 from trajecta.tables.reading import read_frame
 from trajecta.trajectories.cohort import build_cohort, read_biomarker
 from trajecta.trajectories.filling import complete
+from trajecta.trajectories.origin import choose_origin
 from trajecta.trajectories.visits import read_visits
 
 
@@ -23,6 +24,7 @@ def prepare(rows, names=("x",), **options):
         rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(rows, columns=["id", "t", *names])
     )
     visits = read_visits(read_frame(frame), spec)
+    choose_origin(visits)
     cohort = build_cohort(visits, {name: read_biomarker(visits, name) for name in names}, {}, 10**9)
     series, _ = complete(cohort.observed, cohort.times, list(names), spec)
     return cohort.summary, series
@@ -37,7 +39,7 @@ def test_inner_gaps_are_linear_in_time():
 def test_filling_agrees_with_numpy(seen, seed):
     timeline, values = np.array([0, 1, 3, 7, 8, 20.0]), np.random.default_rng(seed).normal(size=6)
     rows = [("a", t, v) for t, v in zip(timeline[seen], values[seen], strict=True)]
-    _, series = prepare(rows, timeline=timeline.tolist(), time_origin="given")
+    _, series = prepare(rows, timeline=timeline.tolist(), time_origin="given", fill="carry_forward")
     expected = np.interp(timeline, timeline[seen], values[seen])
     np.testing.assert_allclose(series.values.ravel(), expected, atol=1e-12)
 
@@ -52,7 +54,7 @@ def test_the_nearest_visit_wins_and_equal_times_are_averaged():
 
 def test_a_missed_baseline_stays_missed_where_most_start_together():
     rows = [("a", 0, 1), ("a", 6, 2), ("b", 0, 3), ("b", 6, 4), ("c", 6, 9), ("c", 12, 10)]
-    summary, series = prepare(rows, timeline=[0, 6, 12])
+    summary, series = prepare(rows, timeline=[0, 6, 12], fill="carry_forward")
     assert (summary.time_origin, series.stack()[2].ravel().tolist()) == ("given", [9, 9, 10])
     _, series = prepare(rows, timeline=[0, 6, 12], fill_baseline="cohort_mean")
     assert series.stack()[2].ravel().tolist() == [2, 9, 10]
@@ -64,9 +66,79 @@ def test_ages_count_from_the_first_visit():
     assert (summary.time_origin, summary.timeline) == ("first_visit", {"x": [0, 2.1, 4.2]})
 
 
+def test_days_since_surgery_are_taken_as_given():
+    rng = np.random.default_rng(0)
+    rows = [(i, day, day) for i in range(50) for day in (rng.integers(-14, 60), 90, 180, 270)]
+    summary, series = prepare(rows)
+    assert summary.time_origin == "given"
+    assert series.stack()[:, -3:, 0].tolist() == [[90, 180, 270]] * 50
+
+
+@pytest.mark.parametrize(
+    "schedule", [[0, 182, 365, 730, 1095, 1460], [0, 1, 7, 30, 90, 365], [0, 14, 28, 42, 56]]
+)
+def test_a_schedule_is_found_though_visits_are_early_late_or_missed(schedule):
+    rng, gaps = np.random.default_rng(0), np.diff(schedule, prepend=0)
+    days = np.round(schedule + rng.normal(0, 0.07, (200, len(schedule))) * gaps)
+    rows = [(i, day, 1) for i, own in enumerate(days) for day in own if rng.random() > 0.1]
+    timeline = prepare(rows, min_visits=3)[0].timeline["x"]
+    np.testing.assert_allclose(timeline, schedule, rtol=0.03)
+
+
+def test_visits_at_random_times_get_a_regular_grid_and_everyone_with_three_is_included():
+    days = np.random.default_rng(0).exponential(100, (300, 8)).cumsum(axis=1)
+    rows = [(i, day - own[0], 1) for i, own in enumerate(days) for day in own]
+    summary, _ = prepare(rows, min_visits=3)
+    np.testing.assert_allclose(np.diff(summary.timeline["x"]), 100 * np.log(2), rtol=0.15)
+    assert summary.included > 290
+
+
+@pytest.mark.parametrize("between_visits", [7, 30, 365])
+def test_repeats_on_one_day_are_one_visit(between_visits):
+    rng, start = np.random.default_rng(0), pd.Timestamp("2020-01-01 08:00")
+    rows = [
+        (i, start + pd.Timedelta(days=i + between_visits * visit, minutes=minutes), 1)
+        for i in range(40)
+        for visit in range(4 if i else 1)
+        for minutes in (0, rng.integers(1, 9), rng.integers(9, 400))
+    ]
+    summary, _ = prepare(rows, min_visits=3)
+    assert summary.timeline["x"] == [between_visits * visit for visit in range(4)]
+    assert summary.excluded == {"too_few_visits": 1}
+
+
+def test_min_visits_counts_visits_and_gives_the_true_reason():
+    rows = [("close", t, 1) for t in (0, 9, 11)] + [("few", t, 1) for t in (0, 10)]
+    rows += [("late", t, 1) for t in (0, 50, 60)] + [("all", t, 1) for t in (0, 10, 20)]
+    summary, _ = prepare(rows, timeline=[0, 10, 20], min_visits=3)
+    assert summary.excluded == {"too_few_visits": 1, "visits_outside_timeline": 1}
+    summary, _ = prepare(rows, timeline=[0, 10, 20], min_visits=3, fill="carry_forward")
+    assert summary.excluded == {"too_few_visits": 3}
+
+
+def test_what_is_dropped_or_filled_in_quantity_is_a_warning():
+    visits = two_groups(40)
+    assert trajecta.run(SIMPLE, visits).warnings == []
+    number = visits.id.str[1:].astype(int)
+    visits = visits[((number >= 4) | (visits.t < 12)) & ((number < 20) | (visits.t != 6))]
+    excluded, dropped, filled = trajecta.run(SIMPLE | {"timeline": [0, 6, 12, 18]}, visits).warnings
+    assert excluded.startswith("4 of 40 patients are excluded: 4 with fewer than 3 values")
+    assert "36 lie outside the timeline" in dropped
+    assert filled.startswith("20 of 144 points of x were not measured")
+
+
+@pytest.mark.parametrize(("transform", "function"), [("log1p", np.log1p), ("sqrt", np.sqrt)])
+def test_counts_with_zeros_can_be_transformed(transform, function):
+    rows = [("a", 0, 0), ("a", 1, 4), ("a", 2, 9)]
+    _, series = prepare(rows, transform={"x": transform})
+    np.testing.assert_allclose(series.values.ravel(), function([0, 4, 9]))
+    with pytest.raises(trajecta.InputError, match="log1p or sqrt"):
+        prepare(rows, transform={"x": "log"})
+
+
 def test_a_channel_missing_at_a_visit_is_filled_as_observed():
     rows = [("a", 0, 1, 0), ("a", 1, 2, None), ("a", 4, None, 8), ("a", 5, None, None)]
-    _, series = prepare(rows, ("x", "y"), timeline="as_observed")
+    _, series = prepare(rows, ("x", "y"), timeline="as_observed", fill="carry_forward")
     assert series.values.tolist() == [[1, 0], [2, 2], [2, 8]]
 
 

@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from html import escape
 
 import pytest
 
@@ -28,7 +29,7 @@ def test_it_opens_with_the_finding_and_ends_with_the_methods():
         "seed 7",
     ):
         assert words in html
-    assert result.evidence.sentence in html
+    assert escape(result.evidence.sentence) in html
     course = json.loads(re.search('application/json">(.*?)</script>', html)[1])["data"][-1]
     assert course["y"] == pytest.approx(
         result.table("courses").query("cluster == 1")["mean"].tolist()

@@ -11,7 +11,7 @@ import trajecta
 from tests.examples import SIMPLE, two_groups, walks
 from trajecta.simulate.shapes import several_groups
 
-VISITS = several_groups("shape", 3, patients=1500)
+VISITS = several_groups("shape", (550, 500, 450))
 SAMPLED = SIMPLE | {"sample_size": 200}
 
 

@@ -51,12 +51,13 @@ def test_the_preset_can_be_narrowed_and_ignores_row_order(study):
         pd.testing.assert_frame_equal(narrow.labels(model.id), result.labels(model.id))
 
 
-def test_descriptions_are_of_observed_values_for_any_model():
+def test_the_papers_descriptions_are_of_observed_values_for_any_model():
     visits = simulate_cohort(300)
     spec = ADNI | {
         "biomarkers": ["TAU"],
         "transform": {"TAU": "log"},
         "timeline": [0, 12, 24, 36, 48],
+        "fill": "carry_forward",
     }
     result = trajecta.run(spec | {"covariates": ["AGE", "PTGENDER", "PTEDUCAT"]}, visits)
     cluster = result.labels("m2").astype({"patient": int}).set_index("patient").cluster

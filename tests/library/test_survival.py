@@ -5,8 +5,14 @@ from scipy import stats
 
 import trajecta
 from tests.examples import PBC_EXPECTED, SIMPLE, two_groups
+from trajecta.simulate import follow_up
+from trajecta.simulate.shapes import several_groups
 
 SPEC = SIMPLE | {"methods": [{"k": 2}], "survival": {"time": "end", "status": "s", "event": 2}}
+
+
+def run(visits, spec=(), **survival):
+    return trajecta.run(SPEC | dict(spec) | {"survival": SPEC["survival"] | survival}, visits)
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +29,7 @@ def visits():
 
 
 def test_agrees_with_scipy_from_the_landmark_on(visits):
-    result = trajecta.run(SPEC | {"covariates": ["age"]}, visits)
+    result = run(visits, {"covariates": ["age"]}, landmark=24)
     patients = visits.groupby("id").first().join(result.labels().set_index("patient"))
     survival, at_risk = result.survival, patients[patients.end > 24]
     assert (survival.landmark, survival.ended_before_landmark) == (24, 400 - len(at_risk))
@@ -42,6 +48,7 @@ def test_agrees_with_scipy_from_the_landmark_on(visits):
     assert 0 < curve.incidence.iloc[-1] < 1 - curve.survival.iloc[-1]
     cox = {row.term: row for row in survival.cox}
     assert cox["cluster=1"].low < 3 < cox["cluster=1"].high
+    assert survival.crude[0].hazard_ratio == pytest.approx(cox["cluster=1"].hazard_ratio, rel=0.05)
     assert cox["age"].low < 1 < cox["age"].high
     pd.testing.assert_frame_equal(
         result.labels(), trajecta.run(SPEC | {"survival": None}, visits).labels()
@@ -58,6 +65,7 @@ def test_ages_dates_words_and_other_units_give_the_same(visits):
         (visits.assign(t=visits.t + entry, end=visits.end + entry), {}),
         (visits.assign(t=visits.t + entry), {}),
         (visits.assign(**dates), {}),
+        (visits.assign(**{name: each.dt.strftime("%Y%m%d") for name, each in dates.items()}), {}),
         (visits.assign(end=visits.end / 12), {"scale": 12}),
         (visits.assign(s=words), {"event": "dead", "censored": "alive"}),
     ]:
@@ -89,8 +97,104 @@ def test_nobody_at_risk_is_a_note_and_no_failure(visits):
     assert result.table("survival").empty
 
 
+@pytest.mark.parametrize(
+    "spec",
+    [{}, {"fill": "carry_forward"}, {"timeline": "as_observed"}],
+    ids=["model", "carry_forward", "as_observed"],
+)
+def test_nothing_after_the_landmark_reaches_the_comparison(visits, spec):
+    """By one model, in a second cohort whose later values are changed and partly removed."""
+    trained = trajecta.run(SPEC | spec | {"survival": None}, visits)
+    survival = SPEC["survival"] | {"landmark": 13, "adjust_for": [{"column": "x", "at": "last"}]}
+    later = visits.t > 13
+    changed = visits.assign(x=visits.x.mask(later, 30 - visits.x))[~later | (visits.index % 3 > 0)]
+    first, second = (
+        trajecta.run(
+            {"analysis": "assign", "job": "j", "survival": survival}, table, others={"j": trained}
+        )
+        for table in (visits, changed)
+    )
+    assert not first.labels().equals(second.labels())
+    pd.testing.assert_frame_equal(first.table("landmark"), second.table("landmark"))
+    assert first.survival.cox == second.survival.cox
+    assert "Kaplan-Meier curves from the landmark at 13" in first.report()
+
+
+@pytest.mark.parametrize(
+    "method", [{"k": 2}, {"k": 2, "algorithm": "hierarchical", "linkage": "complete"}]
+)
+def test_clusters_that_part_only_after_the_landmark_say_nothing_at_it(method):
+    table = several_groups("level", (100, 100))
+    table["x"] -= 6 * table.group * (table.t < 18)
+    table = table.assign(end=40 + 30 * table.group + table.id / 10, s=2)
+    assert run(table, {"methods": [method]}, landmark=30).survival.log_rank_p_value < 1e-20
+    early = run(table, {"methods": [method]})
+    assert (early.survival.landmark, sum(early.survival.at_risk)) == (12, 200)
+    assert early.survival.agreement < 0.65
+    assert any("in the cluster of their whole course" in each for each in early.warnings)
+
+
+def test_unrelated_deaths_seldom_differ():
+    spec = SIMPLE | {"survival": follow_up.SURVIVAL, "methods": [{"k": 2}]}
+    results = (trajecta.run(spec, follow_up.late_visits(3, seed)) for seed in range(30))
+    assert sum(result.survival.log_rank_p_value < 0.05 for result in results) <= 4
+
+
+def test_patients_who_were_not_clustered_are_at_risk_too(visits):
+    result = run(visits[(visits.t == 0) | (visits.id.str.len() > 3)])
+    assert (result.cohort.included, sum(result.survival.at_risk)) == (300, 400)
+
+
+def test_covariates_from_after_the_landmark_adjust_nothing(visits):
+    table = visits.assign(late=visits.x.where(visits.t > 12))
+    covariates = ["age", "late", {"column": "x", "at": "last"}]
+    result = run(table, {"covariates": covariates})
+    assert result.survival.adjusted_for == ["age"]
+    assert "not adjusted for 'late', 'last x'" in result.warnings[-1]
+    own = run(table, {"covariates": covariates}, adjust_for=[]).survival
+    assert own.cox == own.crude == result.survival.crude
+
+
+def test_hazards_that_cross_are_noticed(visits):
+    assert run(visits).survival.proportional_p_value > 0.05
+    number, rng = visits.id.str[1:].astype(int), np.random.default_rng(0)
+    end = 25 + 40 * rng.weibull(np.where(np.arange(400) % 2, 0.7, 3))
+    result = run(visits.assign(end=end[number], s=2))
+    assert result.survival.proportional_p_value < 1e-6
+    assert "changes with time" in result.warnings[-1]
+
+
+def test_with_staggered_entry_the_visits_tell_the_clock_or_it_is_asked(visits):
+    entry = visits.id.str[1:].astype(int) % 20
+    staggered = visits.assign(t=visits.t + entry)
+    for origin in ("auto", "first_visit"):
+        since_entry = run(staggered, {"time_origin": origin})
+        same_clock = run(staggered.assign(end=visits.end + entry), {"time_origin": origin})
+        pd.testing.assert_frame_equal(since_entry.table("landmark"), same_clock.table("landmark"))
+    only_events = staggered.assign(s=2)
+    with pytest.raises(trajecta.InputError, match="Set clock to visit_clock"):
+        run(only_events)
+    assert run(only_events, clock="since_first_visit").survival.ended_before_entry == 0
+
+
 def test_pbcseq_keeps_its_clusters(reference):
     spec = PBC_EXPECTED | {"survival": {"time": "futime", "status": "status", "event": 2}}
     result = trajecta.run(spec | {"evidence": False}, reference / "cohorts/pbcseq.csv")
     assert result.model().sizes == [121, 107]
     assert result.survival.log_rank_p_value < 1e-6
+
+
+@pytest.mark.parametrize(
+    ("file", "names", "event", "events", "before_entry"),
+    [
+        ("pbcseq.csv", "id day bili futime status", 2, 140, 0),
+        ("aids.csv", "patient obstime CD4 Time death", 1, 188, 0),
+        ("paquid.csv", "ID age MMSE agedem dem", 1, 128, 4),
+    ],
+)
+def test_real_cohorts_keep_most_events(reference, file, names, event, events, before_entry):
+    table = pd.read_csv(reference / "cohorts" / file)[names.split()]
+    survival = run(table.set_axis(["id", "t", "x", "end", "s"], axis=1), event=event).survival
+    assert sum(survival.events) > 0.6 * events
+    assert sum(survival.events) + survival.events_before_landmark == events
+    assert survival.ended_before_entry == before_entry

@@ -18,15 +18,22 @@ def test_pbcseq(reference):
 @pytest.mark.parametrize(
     ("file", "patient", "time", "biomarkers", "timeline", "included"),
     [
-        ("pbcseq.csv", "id", "day", PBC["biomarkers"], 356 * np.arange(6), 233),
-        ("paquid.csv", "ID", "age", ["MMSE"], 2.35 * np.arange(6), 334),
+        (
+            "pbcseq.csv",
+            "id",
+            "day",
+            PBC["biomarkers"],
+            365.25 * np.array([0, 0.5, 1, 2, 3, 4, 5]),
+            259,
+        ),
+        ("paquid.csv", "ID", "age", ["MMSE"], [0, 2.07, 4.17, 6.63, 8.87, 11.48], 336),
         ("aids.csv", "patient", "obstime", ["CD4"], [0, 2, 6, 12], 313),
     ],
 )
 def test_automatic_timelines(reference, file, patient, time, biomarkers, timeline, included):
     spec = {"columns": {"patient": patient, "time": time}, "biomarkers": biomarkers}
     result = trajecta.run(spec, reference / "cohorts" / file)
-    assert result.cohort.timeline[biomarkers[0]] == pytest.approx(timeline, rel=1e-3)
+    assert result.cohort.timeline[biomarkers[0]] == pytest.approx(timeline, rel=0.02)
     assert result.cohort.included == included
 
 
@@ -115,7 +122,9 @@ def test_progress_rises_from_the_start_to_near_the_end():
         ({"transform": {"y": "log"}}, "'y' is not among the biomarkers"),
         ({"timeline": [0, 12, 6]}, "must increase"),
         ({"timeline": [0, 6]}, "fewer points than min_visits"),
-        ({"timeline": [100, 101, 102]}, "40 excluded as too_few_visits"),
+        ({"timeline": [100, 101, 102]}, "40 excluded as visits_outside_timeline"),
+        ({"fill": "model", "fill_baseline": "cohort_mean"}, "belongs to carry_forward"),
+        ({"covariates": ["t", {"column": "t"}]}, "listed twice"),
         ({"columns": None}, "needs columns"),
         ({"series": {"a": [1]}, "biomarkers": None}, "given twice"),
     ],

@@ -1,18 +1,27 @@
 """The spec and the result of `assign`."""
 
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from trajecta.analysis import Inputs, Result, Step
 from trajecta.errors import InputError, NotFoundError
 from trajecta.tables.summary import DateOrder
 from trajecta.trajectories.capacity import most_patients, too_many
-from trajecta.trajectories.checks import check_table
+from trajecta.trajectories.checks import check_descriptors, check_table, survival_columns
 from trajecta.trajectories.inline import InlineData
 from trajecta.trajectories.result import CohortSummary
 from trajecta.trajectories.saved import SavedModel
-from trajecta.trajectories.spec import Columns, Missing, Preparation
+from trajecta.trajectories.spec import (
+    MAX_POINTS,
+    Columns,
+    Missing,
+    PatientTable,
+    Preparation,
+    SurvivalOptions,
+    TimeOrigin,
+)
+from trajecta.trajectories.survival.result import Survival
 
 
 class AssignSpec(InlineData):
@@ -26,7 +35,25 @@ class AssignSpec(InlineData):
     columns: Columns | None = Field(None, description="By default the earlier job's.")
     missing: Missing | dict[str, Missing] | None = Field(None, description="Likewise.")
     date_order: DateOrder | None = Field(None, description="Never inherited: it is the file's.")
+    time_origin: TimeOrigin = Field("auto", description="By default the model's.")
+    min_visits: int | None = Field(
+        None,
+        ge=1,
+        le=MAX_POINTS,
+        description="By default one value; with carry_forward, the model's.",
+    )
     recluster: bool = Field(False, description="Also cluster these patients afresh, and compare.")
+    survival: SurvivalOptions | None = Field(None, description="To validate the clusters here.")
+    patient_table: PatientTable | None = Field(None, description="For `survival`.")
+
+    @model_validator(mode="after")
+    def _table_is_used(self) -> Self:
+        if self.patient_table and not self.survival:
+            raise InputError("Only survival reads it.", field="patient_table")
+        return self
+
+    def datasets(self) -> list[str]:
+        return super().datasets() + ([self.patient_table.dataset] if self.patient_table else [])
 
     def saved_model(self, inputs: Inputs) -> SavedModel:
         try:
@@ -37,7 +64,7 @@ class AssignSpec(InlineData):
             raise InputError(str(error), field="job") from None
 
     def preparation(self, saved: SavedModel) -> Preparation:
-        own = {"columns": self.columns, "missing": self.missing}
+        own = {"columns": self.columns, "missing": self.missing, "min_visits": self.min_visits}
         given = {name: value for name, value in own.items() if value is not None}
         return saved.preparation.model_copy(update=given | {"date_order": self.date_order})
 
@@ -48,7 +75,11 @@ class AssignSpec(InlineData):
             raise InputError(f"The model was fitted to a {saved.kind} dataset, and needs one.")
         if summary.kind == "series" and len(summary.columns) - 1 != channels:
             raise InputError(f"The model needs series of {channels} channels.", field="series")
-        patient = check_table(self.preparation(saved), summary)
+        if summary.kind == "series" and self.time_origin != "auto":
+            raise InputError("time_origin does not apply to series.", field="time_origin")
+        patient = check_table(preparation := self.preparation(saved), summary)
+        wanted = survival_columns(self.survival)
+        check_descriptors(wanted, preparation, self.patient_table, summary, inputs)
         patients, methods = patient.distinct or summary.rows, [saved.method]
         if self.recluster and patients > most_patients(methods, inputs.memory):
             message = f"{too_many(patients, methods, inputs.memory)} Placing them needs no matrix."
@@ -72,4 +103,5 @@ class AssignResult(Result):
     noise: int
     unusual: int = Field(description="How many patients are unlike every cluster.")
     validation: Validation | None = None
+    survival: Survival | None = None
     spec: AssignSpec

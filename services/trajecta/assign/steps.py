@@ -1,4 +1,4 @@
-"""From raw visits to a label, by a saved model. No patient's label depends on another's."""
+"""The one step of `assign`."""
 
 import numpy as np
 
@@ -7,82 +7,77 @@ from trajecta.arrays import Ints
 from trajecta.assign.spec import AssignResult, AssignSpec, Validation
 from trajecta.clustering.contract import Space
 from trajecta.clustering.fitting import fit
-from trajecta.clustering.placing import distances_to_clusters
-from trajecta.distance.series import pack
 from trajecta.errors import InputError
 from trajecta.evaluation.agreement import match_clusters
 from trajecta.schema import finite
-from trajecta.trajectories.cohort import build_cohort, read_biomarker
-from trajecta.trajectories.filling import complete
-from trajecta.trajectories.representations import represent
+from trajecta.trajectories.cohort import Biomarker, build_cohort, read_biomarker
+from trajecta.trajectories.origin import follow_origin
+from trajecta.trajectories.patients import Sources
+from trajecta.trajectories.placing import place
 from trajecta.trajectories.result import labels_table, with_measures
 from trajecta.trajectories.saved import SavedModel
-from trajecta.trajectories.search import view_of
-from trajecta.trajectories.visits import read_visits
+from trajecta.trajectories.survival.outcomes import read_outcomes
+from trajecta.trajectories.visits import Visits, read_visits
+from trajecta.trajectories.warnings import about_cohort
 
 
 def assign(work: Workspace[AssignSpec]) -> Result:
     spec, dataset = work.spec, work.dataset(work.spec.required_dataset())
     saved = spec.saved_model(work)
-    preparation = spec.preparation(saved)
-    visits, names = read_visits(dataset, preparation), preparation.biomarkers or []
+    visits = read_visits(dataset, spec.preparation(saved))
     if saved.time_unit and visits.time_unit not in (None, saved.time_unit):
         message = (
             f"The model counts time in {saved.time_unit}, and this data in {visits.time_unit}."
         )
         raise InputError(message, field="columns.time")
-    columns = (
-        [column.name for column in dataset.summary.columns[1:]] if saved.kind == "series" else names
-    )
-    biomarkers = {name: read_biomarker(visits, at) for name, at in zip(names, columns, strict=True)}
-    cohort = build_cohort(visits, biomarkers, {}, work.memory)
-
-    labels, measures, validation = np.zeros(0, np.int64), {"margin": np.zeros(0)}, None
-    unusual = np.zeros(0, bool)
-    if cohort.summary.included:
-        series, _ = complete(cohort.observed, cohort.times, names, preparation, saved.scaling)
-        view, references = view_of(saved.method, series), pack(saved.references)
-        if (
-            view.representation == "visits"
-            and (series.lengths * len(names) != references.channels).any()
-        ):
-            raise InputError("The series must be as long as those that the model was fitted to.")
-        space, _ = represent(view, series, cohort.times, saved.feature_scaling)
-        known = np.array(saved.reference_labels)
-        distances, clusters = distances_to_clusters(space, references, known, work.control)
-        labels = clusters[distances.argmin(axis=1)]
-        nearest, second = np.sort(
-            np.column_stack([distances, np.full(len(labels), np.inf)]), axis=1
-        ).T[:2]
-        measures["margin"] = 1 - np.divide(
-            nearest, second, out=np.ones(len(labels)), where=second > 0
-        )
-        unusual = np.asarray((distances[:, clusters >= 0] > saved.usual_distances).all(axis=1))
-        if spec.recluster:
-            validation = _validate(work, saved, space, labels)
+    about_origin = follow_origin(visits, saved, spec.time_origin)
+    biomarkers = _read_biomarkers(visits, saved)
+    # A model of the cohort can stand for the rest of a course; a value carried forward cannot.
+    any_value = spec.min_visits is None and saved.preparation.fill == "model"
+    cohort = build_cohort(visits, biomarkers, {}, work.memory, any_value)
+    labels, margin, unusual, space = place(cohort, saved, work.control)
 
     table = labels_table(visits.ids.to_pandas(), cohort.reason, list(cohort.summary.steps), labels)
     work.save("labels", table, keep=True)
     filled = cohort.observed.missing_share()
-    work.save(
-        "patients",
-        with_measures(table, **measures, unusual=unusual, filled_share=filled),
-        keep=True,
-    )
-    return AssignResult(
+    patients = with_measures(table, margin=margin, unusual=unusual, filled_share=filled)
+    work.save("patients", patients, keep=True)
+    result = AssignResult(
         cohort=cohort.summary,
         model=saved.model,
         sizes=np.bincount(labels + 1, minlength=len(saved.usual_distances) + 1)[1:].tolist(),
         noise=int((labels < 0).sum()),
         unusual=int(unusual.sum()),
-        validation=validation,
+        validation=_validate(work, saved, space, labels) if spec.recluster and space else None,
         warnings=["Over a tenth of the patients are unlike every cluster. Are the units the same?"]
-        * bool(unusual.sum() > max(1, len(labels) / 10)),
+        * bool(unusual.sum() > max(1, len(labels) / 10))
+        + about_origin
+        + about_cohort(cohort.summary, visits.spec, any_value),
         spec=spec,
         data_sha256=dataset.summary.sha256,
         versions=library_versions("scipy", "pandas"),
         table_names=["labels", "patients"],
     )
+    if spec.survival:
+        # Here, since statsmodels loads slowly.
+        from trajecta.trajectories.survival.landmark import Study, analyse_survival
+
+        sources = Sources.open(visits, spec.patient_table, work.dataset)
+        values = [each.values for each in biomarkers.values()]
+        outcomes = read_outcomes(sources, spec.survival, values)
+        study = Study(sources, biomarkers, outcomes, cohort, labels)
+        result.survival, warnings = analyse_survival(work, study, saved, spec.survival, [])
+        result.warnings += warnings
+        result.table_names += ["survival", "landmark"]
+    return result
+
+
+def _read_biomarkers(visits: Visits, saved: SavedModel) -> dict[str, Biomarker]:
+    """Those of the model. The channels of ready series are taken in order."""
+    names = saved.preparation.biomarkers or []
+    channels = [column.name for column in visits.dataset.summary.columns[1:]]
+    columns = channels if saved.kind == "series" else names
+    return {name: read_biomarker(visits, at) for name, at in zip(names, columns, strict=True)}
 
 
 def _validate(

@@ -25,13 +25,21 @@ def distances_in_blocks(space: Space, references: Series, control: Control) -> I
 
 
 def distances_to_clusters(
-    space: Space, references: Series, labels: Ints, control: Control
+    space: Space, references: Series, labels: Ints, control: Control, own: Ints | None = None
 ) -> tuple[Floats, Ints]:
-    """Each item's distance to the nearest reference of each label, and those labels in order."""
+    """Each item's distance to the nearest reference of each label, and those labels in order.
+
+    `own` gives for each item a reference that does not count for it, or -1.
+    """
     order = np.argsort(labels, kind="stable")
     names, starts = np.unique(labels[order], return_index=True)
-    blocks = distances_in_blocks(space, references.take(order), control)
-    return np.concatenate([np.minimum.reduceat(block, starts, axis=1) for block in blocks]), names
+    nearest, done = [], 0
+    for block in distances_in_blocks(space, references.take(order), control):
+        if own is not None:
+            block[own[done : done + len(block), None] == order] = np.inf
+        nearest.append(np.minimum.reduceat(block, starts, axis=1))
+        done += len(block)
+    return np.concatenate(nearest), names
 
 
 def nearest_prototypes(space: Space, models: list[Series], control: Control) -> np.ndarray:

@@ -1,7 +1,8 @@
 """The report of an `assign` job."""
 
 from trajecta.assign.spec import AssignResult
-from trajecta.report.blocks import Figure, Report, by_cluster, cluster_name, colour
+from trajecta.report import survival, wording
+from trajecta.report.blocks import Figure, Report, Table, by_cluster, cluster_name, colour
 from trajecta.report.trajectories import flow
 
 
@@ -30,9 +31,10 @@ def build(result: AssignResult) -> Report:
         {"barmode": "stack"},
     )
     methods = f"Patients were prepared as for model {result.model}, without refitting, and given the cluster of the nearest prototype or training patient."
-    return Report(
-        "New patients in known clusters",
-        finding,
-        {"Patients": [margins, flow(result.cohort)]},
-        methods,
-    )
+    sections: dict[str, list[Figure | Table]] = {"Patients": [margins, flow(result.cohort)]}
+    if result.survival:
+        clock = wording.time_since(result.cohort)
+        sections["Survival"] = survival.blocks(result.survival, result.table("survival"), clock)
+        finding += survival.finding(result.survival)
+        methods += f" {survival.methods(result.survival)}"
+    return Report("New patients in known clusters", finding, sections, methods)

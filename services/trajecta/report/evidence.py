@@ -1,27 +1,20 @@
-"""The evidence and survival parts of a `trajectories` report."""
+"""The evidence part of a `trajectories` report."""
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from trajecta.report.blocks import (
     GREY,
     Figure,
     Table,
-    band,
-    by_cluster,
     cluster_name,
     colour,
-    line,
     number,
     p_text,
     trace,
 )
 from trajecta.trajectories.evidence.result import Evidence
-from trajecta.trajectories.result import TrajectoriesResult
-
-CURVE_POINTS = 500
 
 
 def _rule(axis: str, at: float | None, label: str) -> dict[str, Any]:
@@ -44,9 +37,42 @@ def _rule(axis: str, at: float | None, label: str) -> dict[str, Any]:
     }
 
 
-def blocks(evidence: Evidence) -> list[Figure | Table]:
+def _separation(evidence: Evidence) -> list[Figure]:
+    if evidence.distinct_groups is None:
+        return [_silhouette_test(evidence)]
+    if (gap := evidence.gap) is None:
+        return []
+    bars = [
+        trace(
+            "bar",
+            gap.positions,
+            counts,
+            name=f"Cluster{'s' * (len(group) > 1)} {' + '.join(map(str, group))}",
+            marker={"color": colour(group[0])},
+        )
+        for group, counts in zip(gap.between, gap.counts, strict=True)
+    ]
+    weakest = " These two have the least clear gap." * (len(evidence.distinct_groups) > 2)
+    note = f"Distinct groups leave a gap between 0 and 1; slices of one population do not.{weakest} {evidence.patients:,} patients were tested, {p_text(evidence.p_value)}. {evidence.covers}"
+    axis = "Position, from one centre (0) to the other (1)"
+    layout = {"barmode": "stack", "bargap": 0.05}
+    return [Figure("Is there a gap?", bars, axis, "Patients", layout, note)]
+
+
+def _silhouette_test(evidence: Evidence) -> Figure:
+    """What decided the verdict in stored results of version 0.1."""
     drawn = [value for value in evidence.null_silhouettes if value is not None]
-    null = {"type": "histogram", "x": drawn, "marker": {"color": GREY}, "name": "Without clusters"}
+    return Figure(
+        "Separation, against cohorts without clusters",
+        [{"type": "histogram", "x": drawn, "marker": {"color": GREY}, "name": "Without clusters"}],
+        "Best admissible silhouette",
+        "Simulated cohorts",
+        _rule("x", evidence.silhouette, "Observed"),
+        f"{len(evidence.null_silhouettes)} draws of {evidence.patients} patients, {p_text(evidence.p_value)}. {evidence.covers}",
+    )
+
+
+def blocks(evidence: Evidence) -> list[Figure | Table]:
     jaccard = evidence.stability.jaccard
     shades = {"color": [colour(at) for at in range(len(jaccard))]}
     bars = trace(
@@ -81,14 +107,7 @@ def blocks(evidence: Evidence) -> list[Figure | Table]:
         if value is not None
     )
     return [
-        Figure(
-            "Separation, against cohorts without clusters",
-            [null],
-            "Best admissible silhouette",
-            "Simulated cohorts",
-            _rule("x", evidence.silhouette, "Observed"),
-            f"{len(evidence.null_silhouettes)} draws of {evidence.patients} patients, {p_text(evidence.p_value)}. {evidence.covers}",
-        ),
+        *_separation(evidence),
         Figure(
             "Stability under resampling",
             [bars],
@@ -104,59 +123,3 @@ def blocks(evidence: Evidence) -> list[Figure | Table]:
             note,
         ),
     ]
-
-
-def survival(result: TrajectoriesResult, clock: str) -> list[Figure | Table]:
-    figures, curves = result.survival, result.table("survival")
-    assert figures is not None
-    ticks = np.linspace(
-        figures.landmark, curves["time"].max() if len(curves) else figures.landmark, 6
-    )
-    traces, at_risk = [], []
-    for group, curve in by_cluster(curves):
-        counts = np.append(curve["at_risk"], 0)[np.searchsorted(curve["time"], ticks)]
-        at_risk.append(
-            [cluster_name(group), *counts, figures.events[group], figures.competing_events[group]]
-        )
-        shown = curve.iloc[np.unique(np.linspace(0, len(curve) - 1, CURVE_POINTS).astype(int))]
-        traces += band(shown["time"], shown["low"], shown["high"], colour(group, 0.15), "hv")
-        traces.append(
-            line(
-                shown["time"],
-                shown["survival"],
-                colour(group),
-                cluster_name(group),
-                style={"shape": "hv"},
-            )
-        )
-    test = (
-        "" if figures.log_rank_p_value is None else f"Log-rank {p_text(figures.log_rank_p_value)}. "
-    )
-    note = f"{test}{figures.ended_before_landmark} patients' follow-up ended by the landmark. {' '.join(figures.notes)}"
-    labels = [number(tick) for tick in ticks]
-    layout = {
-        "yaxis": {"range": [0, 1.02]},
-        "xaxis": {"tickvals": ticks.tolist(), "ticktext": labels},
-    }
-    found: list[Figure | Table] = [
-        Figure(
-            f"Kaplan-Meier curves from the landmark at {figures.landmark:g}",
-            traces,
-            clock,
-            "Share without the event",
-            layout,
-            note,
-            True,
-        ),
-        Table(
-            "Numbers at risk",
-            pd.DataFrame(at_risk, columns=["Time", *labels, "Events", "Competing"]),
-        ),
-    ]
-    if figures.cox:
-        cox = pd.DataFrame([row.model_dump() for row in figures.cox])
-        cox = cox.set_axis(["Term", "Hazard ratio", "95% from", "to", "p"], axis="columns")
-        found.append(
-            Table("Cox model", cox, f"Against cluster 0, in {figures.cox_patients} patients.")
-        )
-    return found

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from trajecta.report import evidence, wording
+from trajecta.report import evidence, survival, wording
 from trajecta.report.blocks import (
     GREY,
     Figure,
@@ -26,16 +26,12 @@ from trajecta.report.blocks import (
 from trajecta.trajectories.result import CohortSummary, Model, TrajectoriesResult
 
 INDIVIDUALS, POINTS = 40, 20_000  # per cluster, and per figure
-MOST_BIOMARKERS = MOST_CLUSTERS = 12
+MOST_BIOMARKERS = MOST_CLUSTERS = MOST_TIMES = 12
 
 
 def build(result: TrajectoriesResult) -> Report:
     model, courses = result.model(), result.table("courses")
-    clock = (
-        f"Time ({result.cohort.time_unit})"
-        if result.cohort.time_unit
-        else wording.clock(result.spec)
-    )
+    clock = wording.clock(result.cohort, result.spec.columns)
     values = result.examples(INDIVIDUALS).query(f"cluster < {MOST_CLUSTERS}")
     sections: dict[str, list[Figure | Table]] = {
         "The groups": [
@@ -48,9 +44,12 @@ def build(result: TrajectoriesResult) -> Report:
                 result,
             )
             for name in model.biomarkers[:MOST_BIOMARKERS]
-        ],
+        ]
+        + _numbers_observed(courses, model),
         "Are they real?": evidence.blocks(result.evidence) if result.evidence else [],
-        "Survival": evidence.survival(result, clock) if result.survival else [],
+        "Survival": survival.blocks(result.survival, result.table("survival"), clock)
+        if result.survival
+        else [],
         "Who is in them": _descriptions(result),
         "Patients": [flow(result.cohort)],
         "The search": _search(result, model),
@@ -90,13 +89,28 @@ def _courses(
         course = means[means["cluster"] == group]
         behind += band(course["time"], course["low"], course["high"], colour(group, 0.25))
         label = f"{cluster_name(group)} (n = {[*model.sizes, model.noise][group]:,})"
-        ahead.append(line(course["time"], course["mean"], colour(group), label, style={"width": 3}))
-    label, is_log = wording.measured(result.spec, name), name in result.spec.transform
-    note = f"Means of observed values with 95% intervals; up to {INDIVIDUALS} patients of each cluster behind."
+        mean = line(course["time"], course["mean"], colour(group), label, style={"width": 3})
+        ahead.append(mean | {"text": [f"{count:,} observed" for count in course["count"]]})
+    label, is_log = wording.measured(result.spec, name), result.spec.transform.get(name) == "log"
+    kind = ", allowing for dropout," if result.spec.fill == "model" else " of observed values"
+    note = f"Means{kind} with 95% intervals; up to {INDIVIDUALS} patients of each cluster behind. Point at a mean for the number observed."
     layout = {"yaxis": {"type": "log", "minorloglabels": "complete"}} if is_log else {}
     return Figure(
         f"Course of {label}", behind + ahead, clock, label + " (log scale)" * is_log, layout, note
     )
+
+
+def _numbers_observed(courses: pd.DataFrame, model: Model) -> list[Table]:
+    """Where all clusters have the same few times, and not everyone was seen at each."""
+    shown = courses[courses["biomarker"].isin(model.biomarkers[:MOST_BIOMARKERS])]
+    shown = shown[shown["cluster"].between(0, MOST_CLUSTERS - 1)]
+    is_complete = (shown["count"] == np.array(model.sizes, int)[shown["cluster"]]).all()
+    if is_complete or shown["time"].nunique() > MOST_TIMES:
+        return []
+    counts = shown.pivot(index=["biomarker", "cluster"], columns="time", values="count")
+    table = counts.astype("Int64").rename(columns=number).reset_index()
+    table = table.rename(columns={"biomarker": "Biomarker", "cluster": "Cluster"})
+    return [Table("Patients observed at each time", table)]
 
 
 def _descriptions(result: TrajectoriesResult) -> list[Figure | Table]:
@@ -151,7 +165,7 @@ def _descriptions(result: TrajectoriesResult) -> list[Figure | Table]:
 
 
 def _search(result: TrajectoriesResult, chosen: Model) -> list[Figure | Table]:
-    score = result.spec.select_by
+    score = "silhouette" if result.spec.select_by == "separation" else result.spec.select_by
     label, table = score.replace("_", " ").capitalize(), result.table("models")
     tried = sorted(
         (
@@ -173,6 +187,8 @@ def _search(result: TrajectoriesResult, chosen: Model) -> list[Figure | Table]:
         marker=marker,
     )
     note = "For the selected method. The large point is selected, and open ones are not admissible."
+    if chosen.separated:
+        note += " Gaps between all clusters count for more than this score."
     blocks: list[Figure | Table] = [
         Figure(
             "Score by number of clusters",
@@ -218,6 +234,7 @@ def _search(result: TrajectoriesResult, chosen: Model) -> list[Figure | Table]:
         "progression_accuracy",
         "progression_p_value",
         "admissible",
+        "separated",
         "reason",
     ]
     frame = (

@@ -4,9 +4,12 @@ import numpy as np
 import pandas as pd
 
 from trajecta.clustering.options import ALGORITHMS
+from trajecta.report import survival
 from trajecta.report.blocks import number, p_text
-from trajecta.trajectories.result import TrajectoriesResult
-from trajecta.trajectories.spec import TrajectoriesSpec
+from trajecta.trajectories.evidence.result import Evidence
+from trajecta.trajectories.result import CohortSummary, TrajectoriesResult
+from trajecta.trajectories.spec import Columns, TrajectoriesSpec
+from trajecta.trajectories.transforms import TRANSFORMS
 
 REPRESENTATIONS = {
     "dtw": "dynamic time warping distances",
@@ -27,10 +30,15 @@ VERDICTS = {
 }
 
 
-def clock(spec: TrajectoriesSpec) -> str:
-    if spec.columns is None:
-        return "Step"
-    return f"Time (in the unit of “{spec.columns.time}”)" if spec.columns.time else "Time"
+def clock(cohort: CohortSummary, columns: Columns | None) -> str:
+    return "Step" if columns is None else time_since(cohort, columns.time)
+
+
+def time_since(cohort: CohortSummary, column: str | None = None) -> str:
+    since = " since the first visit" * (cohort.time_origin == "first_visit")
+    since = f" since {cohort.dates.start:%Y-%m-%d}" if cohort.dates else since
+    unit = cohort.time_unit or (column and f"in the unit of “{column}”")
+    return f"Time{since} ({unit})" if unit else f"Time{since}"
 
 
 def measured(spec: TrajectoriesSpec, name: str) -> str:
@@ -49,18 +57,55 @@ def finding(result: TrajectoriesResult, courses: pd.DataFrame) -> list[str]:
         found.append(f"Verdict: {VERDICTS[evidence.verdict]}. {evidence.sentence}")
     else:
         found[0] += " Whether they are real was not tested."
-    ends = courses.groupby(["cluster", "biomarker"])["mean"].agg(["first", "last"])
     for cluster, size in enumerate(model.sizes[:6]):
+        own = courses[courses["cluster"] == cluster]
         changes = (
-            f"{measured(result.spec, name)} goes from {' to '.join(map(number, np.ravel(ends.loc[[(cluster, name)]])))}"
+            f"{measured(result.spec, name)} {_change(own[own['biomarker'] == name], size)}"
             for name in model.biomarkers[:3]
         )
         found.append(f"In cluster {cluster} ({size:,} patients), on average, {'; '.join(changes)}.")
-    if result.survival and (p := result.survival.log_rank_p_value) is not None:
-        found.append(
-            f"Afterwards, their survival {'differs' if p < 0.05 else 'shows no clear difference'} ({p_text(p)})."
-        )
-    return found
+    return found + survival.finding(result.survival)
+
+
+def _change(course: pd.DataFrame, size: int) -> str:
+    """Between the first and the last time at which enough patients were seen to give a mean."""
+    most = course["count"].max()
+    enough = course[course["count"] >= min(max(most / 10, 3), most)]
+    first, last = enough.iloc[0], enough.iloc[-1]
+    said = f"goes from {number(first['mean'])} to {number(last['mean'])} between times {number(first['time'])} and {number(last['time'])}"
+    if min(first["count"], last["count"]) < size:
+        said += f" ({first['count']:,} and {last['count']:,} observed)"
+    return said
+
+
+def _filling(spec: TrajectoriesSpec, cohort: CohortSummary) -> str:
+    filled, used = np.sum([(each.filled, each.used) for each in cohort.values.values()], axis=0)
+    if filled == 0:
+        return "No value had to be filled in."
+    gaps = f"Gaps ({filled / (filled + used):.0%} of values) were interpolated linearly in time"
+    if spec.fill == "model":
+        return f"{gaps} between a patient's values. Before the first and after the last, they took their expected value given that patient's values, under a linear mixed model of the cohort."
+    start = "the cohort's mean" if spec.fill_baseline == "cohort_mean" else "the first value"
+    return f"{gaps}, with the last value carried forward and {start} used for a missing baseline."
+
+
+def _selection(result: TrajectoriesResult) -> str:
+    model, by = result.model(), result.spec.select_by
+    if by != "separation":
+        return f"by {by.replace('_', ' ')}"
+    if model.separated is None:
+        return "by silhouette"
+    if model.separated:
+        return "as having the most clusters that were all separated by gaps"
+    return "by silhouette, as no model of its kind had gaps between all its clusters"
+
+
+def _test(evidence: Evidence) -> str:
+    if evidence.distinct_groups is None:  # a stored result of version 0.1
+        return f"Its silhouette was compared with the best in each of {len(evidence.null_silhouettes)} cohorts of {evidence.patients} patients drawn from a Gaussian copula with unimodal margins and the observed gaps ({p_text(evidence.p_value)})."
+    if evidence.gap is None:
+        return "Its clusters could not be tested for gaps."
+    return f"Clusters were tested for gaps in {evidence.patients:,} patients, by whether fewer lay between two centres than at either, and those without a gap were joined ({p_text(evidence.p_value)})."
 
 
 def methods(result: TrajectoriesResult) -> str:
@@ -75,25 +120,26 @@ def methods(result: TrajectoriesResult) -> str:
         )
         unit = f" {cohort.time_unit}" if cohort.time_unit else ""
         origin = " after each patient's first visit" * (cohort.time_origin == "first_visit")
+        origin = f" after {cohort.dates.start:%Y-%m-%d}" if cohort.dates else origin
         parts.append(
             f"Visits were matched to the nearest of {len(points)} time points ({shown}{unit}{origin}{'' if alike else f' for {name}, and their own for the other biomarkers'})."
         )
     if spec.columns:
         others = "".join(f", then for {name.replace('_', ' ')}" for name in spec.filters)
         parts.append(
-            f"Patients were excluded for having fewer than {spec.min_visits} values of a biomarker{others}, which left {cohort.included} of {cohort.patients}."
+            f"Patients were excluded for having fewer than {spec.min_visits} values of a biomarker{' in that period' * bool(cohort.timeline)}{others}, which left {cohort.included} of {cohort.patients}."
         )
         parts += [
             f"{n} was divided by {spec.divide_by[n]}."
             for n in model.biomarkers
             if n in spec.divide_by
         ]
-        parts += [f"{n} was log-transformed." for n in model.biomarkers if n in spec.transform]
-        filled, used = np.sum([(each.filled, each.used) for each in cohort.values.values()], axis=0)
-        start = "the cohort's mean" if spec.fill_baseline == "cohort_mean" else "the first value"
-        parts.append(
-            f"Gaps ({filled / (filled + used):.0%} of values) were interpolated linearly in time, with the last value carried forward and {start} used for a missing baseline."
-        )
+        parts += [
+            f"{n} was {TRANSFORMS[spec.transform[n]].phrase}."
+            for n in model.biomarkers
+            if n in spec.transform
+        ]
+        parts.append(_filling(spec, cohort))
     settings = ", ".join(
         f"{name.replace('_', ' ')} {'none' if v is None else v if isinstance(v, str) else number(v)}"
         for name, v in model.parameters.items()
@@ -101,7 +147,7 @@ def methods(result: TrajectoriesResult) -> str:
     rule = spec.admissibility
     parts += [
         f"Values were {SCALES[spec.scale]}.",
-        f"Of {len(result.models)} models, {ALGORITHMS[model.algorithm].title} on {REPRESENTATIONS[model.representation]} ({settings}; k = {model.k}) was selected by {spec.select_by.replace('_', ' ')},",
+        f"Of {len(result.models)} models, {ALGORITHMS[model.algorithm].title} on {REPRESENTATIONS[model.representation]} ({settings}; k = {model.k}) was selected {_selection(result)},",
         f"preferring models with at most {rule.max_noise:.0%} noise and no cluster under {rule.min_cluster:.0%} of patients.",
     ]
     if sampling := cohort.sampling:
@@ -109,16 +155,18 @@ def methods(result: TrajectoriesResult) -> str:
             f"Each model was fitted to {sampling.samples} random samples of {sampling.size:,} patients; the fit with the lowest cost on a further sample, which also gave the silhouette, placed every patient by the nearest prototype."
         )
     if evidence := result.evidence:
-        parts.append(
-            f"Its silhouette was compared with the best in each of {len(evidence.null_silhouettes)} cohorts of {evidence.patients} patients drawn from a Gaussian copula with unimodal margins and the observed gaps ({p_text(evidence.p_value)})."
-        )
+        parts.append(_test(evidence))
         parts.append(
             f"{evidence.covers} Stability was the mean Jaccard index over {evidence.stability.resamples} bootstrap samples."
         )
-    if result.survival:
+    if spec.fill == "model" and (
+        not cohort.timeline or any(n.filled for n in cohort.values.values())
+    ):
         parts.append(
-            f"Survival was compared from a landmark at time {result.survival.landmark:g} by Kaplan-Meier curves, the log-rank test and a Cox model."
+            "Where a cluster's patients were not all seen at the same times, its mean course was estimated by a linear mixed model."
         )
+    if result.survival:
+        parts.append(survival.methods(result.survival))
     if spec.covariates:
         parts.append(
             "Covariates were compared by Welch's tests, or chi-square or exact tests, with Holm's correction."

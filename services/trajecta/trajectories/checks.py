@@ -6,7 +6,14 @@ from trajecta.tables.dataset import ambiguous_dates, ambiguous_number, not_a_num
 from trajecta.tables.summary import Column, Summary
 from trajecta.trajectories.capacity import check_capacity
 from trajecta.trajectories.layout import visit_columns
-from trajecta.trajectories.spec import MAX_MODELS, Preparation, TrajectoriesSpec
+from trajecta.trajectories.spec import (
+    MAX_MODELS,
+    PatientTable,
+    Preparation,
+    SurvivalOptions,
+    TrajectoriesSpec,
+    as_covariates,
+)
 
 
 def check(spec: TrajectoriesSpec, inputs: Inputs) -> None:
@@ -14,7 +21,7 @@ def check(spec: TrajectoriesSpec, inputs: Inputs) -> None:
     patient = check_table(spec, summary)
     _check_names(spec)
     _check_timelines(spec)
-    _check_descriptors(spec, summary, inputs)
+    check_descriptors(_descriptors(spec), spec, spec.patient_table, summary, inputs)
     models = len(spec.sets()) * spec.models_per_set()
     if not 0 < models <= MAX_MODELS:
         message = f"The spec gives {models:,} models; there must be 1 to {MAX_MODELS:,}."
@@ -27,7 +34,10 @@ def check_table(spec: Preparation, summary: Summary) -> Column:
     if summary.kind == "scans":
         raise InputError("This analysis needs a table of visits, not scans.", field="dataset")
     if summary.kind == "series":
-        for name in sorted(Preparation.model_fields.keys() - {"biomarkers", "scale"}):
+        without_effect = {"fill", "fill_baseline"}  # series have no gaps
+        for name in sorted(
+            Preparation.model_fields.keys() - {"biomarkers", "scale", *without_effect}
+        ):
             if getattr(spec, name) != Preparation.model_fields[name].default:
                 raise InputError(f"{name} does not apply to series; only scale does.", field=name)
         return summary.columns[0]
@@ -90,9 +100,6 @@ def _check_names(spec: TrajectoriesSpec) -> None:
         for name in set(names) - set(known):
             message = f"{name!r} is not among the biomarkers. {suggest(name, known)}"
             raise InputError(message, field=field)
-    covariates = [covariate.name for covariate in spec.covariate_options()]
-    if len(set(covariates)) < len(covariates):
-        raise InputError("A covariate is listed twice.", field="covariates")
 
 
 def _check_timelines(spec: TrajectoriesSpec) -> None:
@@ -112,16 +119,34 @@ def _check_timelines(spec: TrajectoriesSpec) -> None:
             raise InputError("The timeline has fewer points than min_visits.", field="min_visits")
 
 
-def _check_descriptors(spec: TrajectoriesSpec, summary: Summary, inputs: Inputs) -> None:
+def _descriptors(spec: TrajectoriesSpec) -> list[tuple[str, str]]:
     wanted = [("covariates", covariate.column) for covariate in spec.covariate_options()]
     if spec.diagnosis:
         wanted += [("diagnosis.column", spec.diagnosis.column)]
         wanted += [("diagnosis.baseline_column", spec.diagnosis.baseline_column or "")]
-    if spec.survival:
-        wanted += [("survival.time", spec.survival.time), ("survival.status", spec.survival.status)]
-    second = inputs.summary(spec.patient_table.dataset) if spec.patient_table else None
-    if second:
-        second.column(spec.second_key(), "patient_table.patient")
+    return wanted + survival_columns(spec.survival)
+
+
+def survival_columns(survival: SurvivalOptions | None) -> list[tuple[str, str]]:
+    if survival is None:
+        return []
+    adjusting = as_covariates(survival.adjust_for or [])
+    wanted = [("survival.time", survival.time), ("survival.status", survival.status)]
+    return wanted + [("survival.adjust_for", covariate.column) for covariate in adjusting]
+
+
+def check_descriptors(
+    wanted: list[tuple[str, str]],
+    spec: Preparation,
+    patient_table: PatientTable | None,
+    summary: Summary,
+    inputs: Inputs,
+) -> None:
+    """`wanted` has fields of the spec, each with the variable that it names."""
+    second = None
+    if patient_table:
+        second = inputs.summary(patient_table.dataset)
+        second.column(patient_table.key(spec), "patient_table.patient")
     for field, name in wanted:
         in_cells = spec.columns is not None and spec.columns.variable is not None
         if name and not (

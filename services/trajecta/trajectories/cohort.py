@@ -10,8 +10,16 @@ from trajecta.arrays import LARGEST_VALUE, Bools, Floats, Ints
 from trajecta.distance.series import Series
 from trajecta.errors import InputError, some
 from trajecta.trajectories.result import CohortSummary, ValueCounts
-from trajecta.trajectories.spec import MAX_POINTS
-from trajecta.trajectories.timeline import average_repeats, choose_timeline, snap, starts_of_runs
+from trajecta.trajectories.spec import MAX_POINTS, Preparation
+from trajecta.trajectories.timeline import (
+    average_repeats,
+    choose_timeline,
+    is_covered,
+    one_per_visit,
+    snap,
+    starts_of_runs,
+)
+from trajecta.trajectories.transforms import TRANSFORMS
 from trajecta.trajectories.visits import Values, Visits
 
 
@@ -77,10 +85,15 @@ def build_cohort(
     biomarkers: Mapping[str, Biomarker],
     filters: Mapping[str, Bools | None],
     memory: int,
+    any_value: bool = False,
 ) -> Cohort:
-    """`filters` marks the patients that each filter drops; None means those without variability."""
+    """`filters` marks the patients that each filter drops; None means those without variability.
+
+    With `any_value`, one value of one biomarker is enough, in place of `min_visits` of each.
+    """
     spec, patients = visits.spec, len(visits.ids)
-    timelines = _timelines(visits, biomarkers)
+    attended = [one_per_visit(values, visits.time_unit) for values, _ in biomarkers.values()]
+    timelines = _timelines(visits, dict(zip(biomarkers, attended, strict=True)))
     placed, slots, counts = [], [], {}
     for name, (values, so_far) in biomarkers.items():
         counts[name] = so_far.model_copy()
@@ -91,14 +104,16 @@ def build_cohort(
             slots.append(slot)
         placed.append(values)
 
-    least = 1 if visits.dataset.summary.kind == "series" else spec.min_visits
-    fewest = np.min([np.bincount(values.patient, minlength=patients) for values in placed], axis=0)
+    if any_value or spec.columns is None:
+        lacking = _reasons(
+            *(_counts(each, patients).sum(axis=0) == 0 for each in (attended, placed))
+        )
+    else:
+        lacking = _too_few(spec, attended, placed, timelines, patients)
     reason = np.full(patients, -1)
     steps: dict[str, int] = {}
-    for name, dropped in {"too_few_visits": fewest < least, **filters}.items():
-        reason[(_flat(placed, patients) if dropped is None else dropped) & (reason < 0)] = len(
-            steps
-        )
+    for place, (name, dropped) in enumerate({**lacking, **filters}.items()):
+        reason[(_flat(placed, patients) if dropped is None else dropped) & (reason < 0)] = place
         steps[name] = int((reason < 0).sum())
     included = reason < 0
 
@@ -115,11 +130,14 @@ def build_cohort(
         column = observed.values[:, channel]
         counts[name].filled = int(np.isnan(column).sum())
         counts[name].used = len(column) - counts[name].filled
-        if name in spec.transform and (column <= 0).any():
-            who = np.flatnonzero(included)[np.unique(observed.owners[column <= 0])]
-            patients_named = some(visits.ids.take(who).to_pylist())
-            message = f"{name!r} has no logarithm: it is zero or less for patient {patients_named}."
-            raise InputError(message, field="transform")
+        if name in spec.transform:
+            transform = TRANSFORMS[spec.transform[name]]
+            if (wrong := ~transform.takes(column) & ~np.isnan(column)).any():
+                who = np.flatnonzero(included)[np.unique(observed.owners[wrong])]
+                named = some(visits.ids.take(who).to_pylist())
+                hint = " Counts with zeros take log1p or sqrt." if np.nanmin(column) == 0 else ""
+                message = f"{name!r} {transform.fault} for patient {named}.{hint}"
+                raise InputError(message, field="transform")
 
     lost = dict(zip(steps, np.bincount(reason + 1, minlength=len(steps) + 1)[1:], strict=True))
     summary = CohortSummary(
@@ -131,22 +149,56 @@ def build_cohort(
         timeline=timelines and {name: points.tolist() for name, points in timelines.items()},
         time_unit=visits.time_unit,
         time_origin=visits.time_origin,
+        dates=visits.dates,
         values=counts,
     )
     return Cohort(summary, reason, observed, times)
 
 
-def _timelines(visits: Visits, biomarkers: Mapping[str, Biomarker]) -> dict[str, Floats] | None:
+def _timelines(visits: Visits, biomarkers: Mapping[str, Values]) -> dict[str, Floats] | None:
     spec = visits.spec
-    if spec.timeline == "as_observed" or visits.dataset.summary.kind == "series":
+    if not spec.is_on_timeline:
         return None
     if isinstance(spec.timeline, dict):
         return {name: np.array(spec.timeline[name]) for name in biomarkers}
     if isinstance(spec.timeline, list):
         return dict.fromkeys(biomarkers, np.array(spec.timeline))
-    values = [biomarker.values for biomarker in biomarkers.values()]
-    points = choose_timeline(values, len(visits.ids), spec.min_visits, visits.start)
+    points = choose_timeline(list(biomarkers.values()), len(visits.ids), spec.min_visits)
     return dict.fromkeys(biomarkers, points)
+
+
+def _too_few(
+    spec: Preparation,
+    attended: list[Values],
+    placed: list[Values],
+    timelines: dict[str, Floats] | None,
+    patients: int,
+) -> dict[str, Bools]:
+    """Who lacks `min_visits` values of some biomarker, by the reason."""
+
+    def too_few(biomarkers: list[Values]) -> Bools:
+        return np.asarray(_counts(biomarkers, patients).min(axis=0) < spec.min_visits)
+
+    if spec.fill == "carry_forward":  # the paper counts the points that visits land on
+        return {"too_few_visits": too_few(placed)}
+    if timelines is None:
+        return {"too_few_visits": too_few(attended)}
+    covered = [
+        values.where(is_covered(values.time, timeline))
+        for values, timeline in zip(attended, timelines.values(), strict=True)
+    ]
+    return _reasons(too_few(attended), too_few(covered))
+
+
+def _reasons(in_all: Bools, on_timeline: Bools) -> dict[str, Bools]:
+    """From who has too few values in all, and who has too few in the period of the timeline."""
+    outside = {"visits_outside_timeline": on_timeline} if (on_timeline & ~in_all).any() else {}
+    return {"too_few_visits": in_all} | outside
+
+
+def _counts(biomarkers: list[Values], patients: int) -> Ints:
+    """A row for each biomarker, with each patient's number of values."""
+    return np.array([np.bincount(values.patient, minlength=patients) for values in biomarkers])
 
 
 def _flat(placed: list[Values], patients: int) -> Bools:

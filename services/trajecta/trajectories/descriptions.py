@@ -1,30 +1,12 @@
-"""Tables that describe one model's clusters, in original units and from observed values only."""
-
-from collections.abc import Iterator
+"""Tables that describe who is in one model's clusters."""
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from scipy.special import stdtrit
 
 from trajecta.arrays import Floats, Ints
 from trajecta.distance.series import Series
 from trajecta.evaluation.groups import MAX_CATEGORIES, adjust, compare
-
-TIME_BINS = 20
-
-
-def _observations(
-    observed: Series, times: Floats, names: list[str], labels: Ints
-) -> Iterator[tuple[str, pd.DataFrame]]:
-    cluster = labels[observed.owners]
-    for channel, name in enumerate(names):
-        table = {
-            "cluster": cluster,
-            "time": times[:, channel],
-            "value": observed.values[:, channel],
-        }
-        yield name, pd.DataFrame(table).dropna()
 
 
 def values(
@@ -32,37 +14,12 @@ def values(
 ) -> pd.DataFrame:
     """Every value that was used, at its point of the timeline."""
     patients = ids.take(observed.owners).to_pandas()
+    columns = {"patient": patients, "cluster": labels[observed.owners]}
     tables = (
-        table.assign(patient=patients, biomarker=name)
-        for name, table in _observations(observed, times, names, labels)
+        pd.DataFrame(columns | {"biomarker": name, "time": time, "value": value}).dropna()
+        for name, time, value in zip(names, times.T, observed.values.T, strict=True)
     )
-    return pd.concat(tables, ignore_index=True)[
-        ["patient", "cluster", "biomarker", "time", "value"]
-    ]
-
-
-def courses(observed: Series, times: Floats, names: list[str], labels: Ints) -> pd.DataFrame:
-    """The mean at each time with its 95% interval. Irregular times are put in bins."""
-    tables = {}
-    for name, table in _observations(observed, times, names, labels):
-        if table["time"].nunique() > max(observed.lengths.max(), TIME_BINS):
-            middles = pd.cut(table["time"], TIME_BINS).map(lambda interval: interval.mid)
-            table["time"] = middles.astype(float)
-        course = table.groupby(["cluster", "time"])["value"].agg(["count", "mean", "sem"])
-        margin = course.pop("sem") * stdtrit(course["count"] - 1, 0.975)
-        tables[name] = course.assign(low=course["mean"] - margin, high=course["mean"] + margin)
-    return pd.concat(tables, names=["biomarker"]).reset_index()
-
-
-def trends(observed: Series, times: Floats, names: list[str], labels: Ints) -> pd.DataFrame:
-    """The least-squares line through all of a cluster's values."""
-    rows = []
-    for name, table in _observations(observed, times, names, labels):
-        for cluster, part in table.groupby("cluster"):
-            x, y = part["time"].to_numpy(), part["value"].to_numpy()
-            slope = np.mean((x - x.mean()) * y) / x.var() if np.ptp(x) else np.nan
-            rows.append((name, cluster, slope, y.mean() - slope * x.mean()))
-    return pd.DataFrame(rows, columns=["biomarker", "cluster", "slope", "intercept"])
+    return pd.concat(tables, ignore_index=True)
 
 
 def transitions(diagnoses: pd.DataFrame, stages: list[str], labels: Ints) -> pd.DataFrame:

@@ -1,13 +1,19 @@
 """From observed values with gaps to complete, scaled series."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from trajecta.arrays import Floats, Ints, for_kernel
 from trajecta.compiled import kernel
 from trajecta.distance.series import Series
+from trajecta.trajectories import mixed_model
+from trajecta.trajectories.mixed_model import MixedModel
 from trajecta.trajectories.saved import Scaling
+from trajecta.trajectories.scaling import learn_scale, rescale, standardise_each
 from trajecta.trajectories.spec import Preparation
+from trajecta.trajectories.transforms import transformed
+
+# A model's cost grows with the cube of its knots, so it takes a few biomarkers at a time.
+BIOMARKERS_TOGETHER, OWN_KNOTS_TOGETHER = 6, 18
 
 
 def complete(
@@ -18,45 +24,78 @@ def complete(
     learned: Scaling | None = None,
 ) -> tuple[Series, Scaling]:
     """Transform, fill the gaps and scale. With `learned`, no series depends on the others."""
+    values = transformed(observed.values, names, spec.transform)
+    return fill_and_scale(Series(values, observed.offsets), times, spec, learned)
+
+
+def fill_and_scale(
+    observed: Series, times: Floats, spec: Preparation, learned: Scaling | None = None
+) -> tuple[Series, Scaling]:
+    baseline = learned.baseline if learned else _mean_baseline(observed, spec)
+    models = learned.mixed_models if learned else _fit_models(observed, times, spec)
     values, firsts = observed.values.copy(), observed.offsets[:-1]
-    logged = [name in spec.transform for name in names]
-    values[:, logged] = np.log(values[:, logged])
-    baseline, known = learned.baseline if learned else None, ~np.isnan(values[firsts])
-    if not learned and spec.fill_baseline == "cohort_mean" and known.any(axis=0).all():
-        baseline = np.nanmean(values[firsts], axis=0).tolist()
     if baseline:
-        values[firsts] = np.where(known, values[firsts], baseline)
-    _fill_gaps(values, for_kernel(times), observed.offsets)
+        values[firsts] = np.where(np.isnan(values[firsts]), baseline, values[firsts])
+    _interpolate(values, for_kernel(times), observed.offsets, not models)
+    _fill_ends(values, observed, times, models)
 
-    centre, spread = np.zeros(len(names)), np.ones(len(names))
     if spec.scale == "per_series":
-        owners, lengths = observed.owners, observed.lengths[:, None]
-        means = np.add.reduceat(values, firsts) / lengths
-        deviations = np.sqrt(np.add.reduceat((values - means[owners]) ** 2, firsts) / lengths)
-        values = rescale(values, means[owners], true_spread(deviations, means)[owners])
-    elif spec.scale == "standard":
-        centre = values.mean(axis=0)
-        spread = true_spread(values.std(axis=0), centre)
-    elif spec.scale == "minmax":
-        centre = values.min(axis=0)
-        spread = true_spread(np.ptp(values, axis=0), centre)
-    scaling = learned or Scaling(centre=centre.tolist(), spread=spread.tolist(), baseline=baseline)
-    return Series(rescale(values, scaling.centre, scaling.spread), observed.offsets), scaling
+        values = standardise_each(Series(values, observed.offsets))
+    if learned is None:
+        centre, spread = learn_scale(values, spec.scale)
+        learned = Scaling(
+            centre=centre.tolist(), spread=spread.tolist(), baseline=baseline, mixed_models=models
+        )
+    return Series(rescale(values, learned.centre, learned.spread), observed.offsets), learned
 
 
-def true_spread(spread: Floats, level: ArrayLike) -> Floats:
-    """Zero where the spread is only rounding error."""
-    return np.where(spread > 1e-12 * np.abs(level), spread, 0)
+def _mean_baseline(observed: Series, spec: Preparation) -> list[float] | None:
+    baselines = observed.values[observed.offsets[:-1]]
+    if spec.fill_baseline != "cohort_mean" or np.isnan(baselines).all(axis=0).any():
+        return None
+    return list(np.nanmean(baselines, axis=0).tolist())
 
 
-def rescale(values: Floats, centre: ArrayLike, spread: ArrayLike) -> Floats:
-    """A constant scales to zero."""
-    return np.asarray((values - np.asarray(centre)) / np.where(spread, spread, np.inf))
+def _fit_models(observed: Series, times: Floats, spec: Preparation) -> list[MixedModel]:
+    """Also where this cohort has no gaps, since new patients will. Ready series never do."""
+    if spec.fill != "model" or spec.columns is None:
+        return []
+    observed, times = mixed_model.thinned(observed, times, mixed_model.CHUNK)
+    models, on_timeline = [], mixed_model.share_times(observed, times)
+    for first in range(0, observed.channels, BIOMARKERS_TOGETHER):
+        part, their_times = _channels(observed, times, first)
+        most_own = min(OWN_KNOTS_TOGETHER // part.channels, 5)
+        knots = [
+            mixed_model.choose_knots(time[~np.isnan(values)], on_timeline, most_own)
+            for values, time in zip(part.values.T, their_times.T, strict=True)
+        ]
+        models.append(mixed_model.fit(part, their_times, knots))
+    return models
+
+
+def _fill_ends(values: Floats, observed: Series, times: Floats, models: list[MixedModel]) -> None:
+    """What `values` still lacks becomes its expected value, given the patient's observed ones."""
+    if not (gaps := np.isnan(values)).any():
+        return
+    lacking = np.flatnonzero(np.logical_or.reduceat(gaps, observed.offsets[:-1]).any(axis=1))
+    rows, patients = observed.rows_of(lacking), observed.take(lacking)
+    expected = [
+        mixed_model.expected_values(
+            model, *_channels(patients, times[rows], at * BIOMARKERS_TOGETHER)
+        )
+        for at, model in enumerate(models)
+    ]
+    values[rows] = np.where(np.isnan(values[rows]), np.hstack(expected), values[rows])
+
+
+def _channels(observed: Series, times: Floats, first: int) -> tuple[Series, Floats]:
+    chosen = slice(first, first + BIOMARKERS_TOGETHER)
+    return Series(observed.values[:, chosen], observed.offsets), times[:, chosen]
 
 
 @kernel
-def _fill_gaps(values: Floats, times: Floats, offsets: Ints) -> None:
-    """Linear in time between known values, and level before the first and after the last."""
+def _interpolate(values: Floats, times: Floats, offsets: Ints, carry: bool) -> None:
+    """Linear in time between known values. With `carry`, level before and after them."""
     for patient in range(len(offsets) - 1):
         start, stop = offsets[patient], offsets[patient + 1]
         for c in range(values.shape[1]):
@@ -64,16 +103,16 @@ def _fill_gaps(values: Floats, times: Floats, offsets: Ints) -> None:
             for after in range(start, stop):
                 if np.isnan(values[after, c]):
                     continue
-                for gap in range(max(before + 1, start), after):
-                    if before < 0:
+                if before >= 0:
+                    rise = values[after, c] - values[before, c]
+                    run = times[after, c] - times[before, c]
+                    for gap in range(before + 1, after):
+                        share = (times[gap, c] - times[before, c]) / run
+                        values[gap, c] = values[before, c] + share * rise
+                elif carry:
+                    for gap in range(start, after):
                         values[gap, c] = values[after, c]
-                    else:
-                        share = (times[gap, c] - times[before, c]) / (
-                            times[after, c] - times[before, c]
-                        )
-                        values[gap, c] = values[before, c] + share * (
-                            values[after, c] - values[before, c]
-                        )
                 before = after
-            for gap in range(before + 1, stop):
-                values[gap, c] = values[before, c]
+            if carry:
+                for gap in range(before + 1, stop):
+                    values[gap, c] = values[before, c]

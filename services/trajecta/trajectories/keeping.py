@@ -7,7 +7,7 @@ import numpy as np
 
 from trajecta.analysis import Workspace
 from trajecta.distance.series import Series
-from trajecta.trajectories.result import view_name
+from trajecta.trajectories.result import TrajectoriesResult, view_name
 from trajecta.trajectories.saved import Scaling
 from trajecta.trajectories.search import Candidate
 from trajecta.trajectories.spec import TrajectoriesSpec, View
@@ -30,6 +30,18 @@ def keep_space(
     }
     plain = members.to_plain() if members else {}
     work.save(view_name("space", index, view), kept | plain, keep=True)
+
+
+def load_scalings(work: Work, index: int, view: View) -> tuple[Scaling, Scaling | None]:
+    """Of the values and of the features, as `keep_space` kept them."""
+    kept = work.load(view_name("space", index, view))
+    features = kept["feature_scaling"]
+    return Scaling(**kept["scaling"]), Scaling(**features) if features else None
+
+
+def load_draft(work: Work) -> TrajectoriesResult:
+    """The result as it stood when its model was selected."""
+    return TrajectoriesResult.model_validate_json(work.load("draft")["json"]).attach(work.load)
 
 
 def keep_models(work: Work, index: int, found: Iterable[Candidate], included: int) -> None:
@@ -71,5 +83,6 @@ def _row(spec: TrajectoriesSpec, candidate: Candidate, included: int) -> dict[st
         "noise": 0 if found.reason else included - sum(found.sizes),
         "silhouette": candidate.silhouette,
         "admissible": candidate.admissible,
+        "separated": candidate.separated,
         "reason": found.reason,
     }

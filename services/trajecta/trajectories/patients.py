@@ -1,5 +1,6 @@
 """What is known of each patient besides the biomarkers: diagnoses and covariates."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,7 @@ from trajecta.arrays import Bools, Floats
 from trajecta.errors import InputError, some
 from trajecta.tables.dataset import Dataset
 from trajecta.tables.summary import loosely
-from trajecta.trajectories.spec import Columns, Covariate, Diagnosis, Preparation, TrajectoriesSpec
+from trajecta.trajectories.spec import Columns, Covariate, Diagnosis, PatientTable, Preparation
 from trajecta.trajectories.timeline import starts_of_runs
 from trajecta.trajectories.visits import Values, Visits, read_visits
 
@@ -23,11 +24,14 @@ class Sources:
     second: Visits | None = None
 
     @classmethod
-    def open(cls, visits: Visits, spec: TrajectoriesSpec, second: Dataset | None) -> "Sources":
+    def open(
+        cls, visits: Visits, second: PatientTable | None, load: Callable[[str], Dataset]
+    ) -> "Sources":
         if second is None:
             return cls(visits)
-        options = Preparation(columns=Columns(patient=spec.second_key()), missing=spec.missing)
-        table = read_visits(second, options)
+        columns = Columns(patient=second.key(visits.spec))
+        options = Preparation(columns=columns, missing=visits.spec.missing)
+        table = read_visits(load(second.dataset), options)
         if len(twice := np.flatnonzero(np.bincount(table.patient) > 1)):
             named = some(table.ids.take(twice).to_pylist())
             raise InputError(f"Patient {named} has several rows there.", field="patient_table")
@@ -49,16 +53,22 @@ class Sources:
         return column
 
 
-def read_covariate(sources: Sources, covariate: Covariate) -> "pd.Series[float] | pd.Series[str]":
+def read_covariate(
+    sources: Sources, covariate: Covariate, until: float = np.inf
+) -> "pd.Series[float] | pd.Series[str]":
     """Numbers, unless they are labelled or take only two values, or most cells are words."""
     table = sources.holding(covariate.column)
+
+    def per_patient(values: Values) -> Floats:
+        return sources.per_patient(values.until(until), covariate.at)
+
     if not covariate.categorical and table.holds_numbers(covariate.column):
-        values = sources.per_patient(table.numbers(covariate.column)[0], covariate.at)
+        values = per_patient(table.numbers(covariate.column)[0])
         if len(np.unique(values[~np.isnan(values)])) > 2:
             return pd.Series(values)
         return pd.Series(values).map("{:g}".format, na_action="ignore").astype("str")
     codes, words = table.texts(covariate.column)
-    chosen = np.nan_to_num(sources.per_patient(codes, covariate.at), nan=-1).astype(np.int64)
+    chosen = np.nan_to_num(per_patient(codes), nan=-1).astype(np.int64)
     return pd.Series(pd.array(words, dtype="str").take(chosen, allow_fill=True))
 
 

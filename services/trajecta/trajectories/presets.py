@@ -43,7 +43,7 @@ def adni(given: dict[str, Any]) -> dict[str, Any]:
         "timeline": {name: MONTHS.get(name, YEARLY) for name in names},
         "divide_by": dict.fromkeys(volumes, "ICV"),
         "filters": ["no_variability", "first_stage_throughout", "step_back", "many_transitions"],
-        "fill_baseline": "cohort_mean",
+        "fill_baseline": None if given.get("fill") == "model" else "cohort_mean",
         "scale": "minmax",
         "methods": [*methods, {"algorithm": "dbscan"}],
         "admissibility": {"min_cluster": 0.1},

@@ -5,8 +5,8 @@ import numpy as np
 from trajecta.arrays import Floats
 from trajecta.clustering.contract import Space
 from trajecta.distance.series import Series
-from trajecta.trajectories.filling import rescale, true_spread
 from trajecta.trajectories.saved import Scaling
+from trajecta.trajectories.scaling import rescale, true_spread
 from trajecta.trajectories.spec import View
 
 

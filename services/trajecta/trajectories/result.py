@@ -10,11 +10,12 @@ from trajecta.analysis import Result
 from trajecta.arrays import Ints
 from trajecta.distance.series import Series
 from trajecta.errors import NotFoundError
-from trajecta.trajectories import descriptions
+from trajecta.trajectories import courses, descriptions
 from trajecta.trajectories.capacity import Sampling
-from trajecta.trajectories.evidence.result import Evidence, Survival
-from trajecta.trajectories.saved import SavedModel
+from trajecta.trajectories.evidence.result import Evidence
+from trajecta.trajectories.saved import SavedModel, StudyDates
 from trajecta.trajectories.spec import Method, Preparation, TrajectoriesSpec, View
+from trajecta.trajectories.survival.result import Survival
 
 
 class ValueCounts(BaseModel):
@@ -40,6 +41,7 @@ class CohortSummary(BaseModel):
     timeline: dict[str, list[float]] | None
     time_unit: str | None
     time_origin: str
+    dates: StudyDates | None = None
     values: dict[str, ValueCounts]
     sampling: Sampling | None = Field(None, description="Null if all were clustered together.")
 
@@ -61,6 +63,9 @@ class Model(BaseModel):
     progression_majority: float | None = Field(None, description="The commoner outcome's share.")
     progression_p_value: float | None = Field(None, description="Allows for all models tried.")
     admissible: bool = False
+    separated: bool | None = Field(
+        None, description="Whether gaps part all its clusters, if tested."
+    )
     best: bool = Field(False, description="The best of its biomarkers and representation.")
     rank: int | None = None
     reason: str | None = Field(None, description="Why it could not be fitted.")
@@ -114,9 +119,8 @@ class TrajectoriesResult(Result):
         preparation = self.spec.model_dump(include=set(Preparation.model_fields))
         preparation["biomarkers"] = found.biomarkers
         if self.spec.columns:
-            # A calendar date on which the study began means nothing to a later patient.
-            origin = "first_visit" if cohort.time_unit == "days" else cohort.time_origin
-            preparation |= {"timeline": cohort.timeline or "as_observed", "time_origin": origin}
+            preparation["timeline"] = cohort.timeline or "as_observed"
+            preparation["time_origin"] = cohort.time_origin
         preparation["divide_by"] = {
             k: v for k, v in self.spec.divide_by.items() if k in found.biomarkers
         }
@@ -125,6 +129,7 @@ class TrajectoriesResult(Result):
             kind="table" if self.spec.columns else "series",
             preparation=Preparation(**preparation),
             time_unit=cohort.time_unit,
+            dates=cohort.dates,
             scaling=space["scaling"],
             feature_scaling=space["feature_scaling"],
             method=found.as_method(self.spec),
@@ -152,20 +157,23 @@ class TrajectoriesResult(Result):
         drawn = [rng.choice(members, min(count, len(members)), replace=False) for members in groups]
         return self._values(model, labels, np.concatenate(drawn))
 
-    def row_of(self, model: Model) -> int:
+    def included_labels(self, model: Model) -> Ints:
+        return np.asarray(self._fitted(model)["labels"], np.int64)
+
+    def _row_of(self, model: Model) -> int:
         """Its place among the models of its cohort."""
         return [other.id for other in self.models if other.cohort == model.cohort].index(model.id)
 
     def _fitted(self, model: Model) -> dict[str, Any]:
         """What the search kept of a model."""
-        row = self.row_of(model)
+        row = self._row_of(model)
         return {name: rows[row] for name, rows in self._load(f"models-{model.cohort}").items()}
 
     def _table(self, name: str, model: str | None) -> pd.DataFrame:
         if name == "models":
             return self._ranked()
         found = self.model(model)
-        if name == "survival":
+        if name in ("survival", "landmark"):
             if found.id != self.selected:
                 raise NotFoundError("Survival is analysed for the selected model only.")
             return super()._table(name, model)
@@ -176,8 +184,9 @@ class TrajectoriesResult(Result):
         cohort = self._load(f"cohort-{found.cohort}")
         observed = Series(cohort["observed"], cohort["offsets"])
         if name in ("courses", "trends"):
-            describe = descriptions.courses if name == "courses" else descriptions.trends
-            return describe(observed, cohort["times"], found.biomarkers, labels)
+            describe = courses.mean_courses if name == "courses" else courses.trends
+            by_model = self.spec.fill == "model"
+            return describe(observed, cohort["times"], found.biomarkers, labels, by_model)
         patients, included = self._load("patients"), cohort["reason"] < 0
         if name == "transitions" and self.spec.diagnosis:
             stages = self.spec.diagnosis.stages

@@ -26,6 +26,7 @@ class Candidate:
     silhouettes: Singles = field(default_factory=lambda: np.empty(0, np.float32))
     silhouette: float | None = None
     admissible: bool = False
+    separated: bool | None = None
     usual_distances: list[float] | None = None
 
 

@@ -35,6 +35,7 @@ Timeline = Annotated[
 ]
 Names = Annotated[list[str], Field(min_length=1, max_length=1000), AfterValidator(_distinct)]
 Missing = Annotated[list[float | str], Field(max_length=1000)]
+TimeOrigin = Literal["auto", "given", "first_visit"]
 Representation = Literal["dtw", "visits", "baseline", "polynomial"]
 Filter = Literal["no_variability", "first_stage_throughout", "step_back", "many_transitions"]
 
@@ -103,6 +104,18 @@ class Covariate(Options):
         return self.column if self.at == "first" else f"last {self.column}"
 
 
+def as_covariates(given: list[str | Covariate]) -> list[Covariate]:
+    return [Covariate(column=each) if isinstance(each, str) else each for each in given]
+
+
+def _listed_once(given: list[str | Covariate]) -> list[str | Covariate]:
+    _distinct([covariate.name for covariate in as_covariates(given)])
+    return given
+
+
+Covariates = Annotated[list[str | Covariate], Field(max_length=200), AfterValidator(_listed_once)]
+
+
 class SurvivalOptions(Options):
     time: str
     status: str
@@ -110,10 +123,15 @@ class SurvivalOptions(Options):
     censored: float | str | Missing | None = Field(
         None, description="By default 0, or the only other status. The rest are competing events."
     )
-    landmark: float | None = Field(None, description="By default the timeline's end.")
+    landmark: float | None = Field(
+        None, description="By default the time by which most patients have min_visits values."
+    )
     scale: float = Field(1, gt=0, description="Turns survival times into the visits' unit.")
-    clock: Literal["auto", "since_origin", "visit_clock"] = Field(
-        "auto", description="Whether times count from the origin, or like the visits, as ages do."
+    clock: Literal["auto", "since_origin", "since_first_visit", "visit_clock"] = Field(
+        "auto", description="What the times count from. On the visits' clock, an age is an age."
+    )
+    adjust_for: Covariates | None = Field(
+        None, description="For the Cox model. By default the covariates known at the landmark."
     )
 
 
@@ -123,6 +141,10 @@ class PatientTable(Options):
     dataset: str
     patient: str | None = Field(None, description="By default the same as columns.patient.")
 
+    def key(self, visits: "Preparation") -> str:
+        """Its column of patients."""
+        return self.patient or (visits.columns.patient if visits.columns else "patient")
+
 
 class Preparation(Options):
     """The fields that lead from a table to series."""
@@ -131,13 +153,32 @@ class Preparation(Options):
     biomarkers: Names | None = None
     missing: Missing | dict[str, Missing] = Field([], description="Codes that mean no value.")
     date_order: DateOrder | None = None
-    time_origin: Literal["auto", "given", "first_visit"] = "auto"
+    time_origin: TimeOrigin = "auto"
     timeline: Literal["auto", "as_observed"] | Timeline | dict[str, Timeline] = "auto"
     min_visits: int = Field(3, ge=1, le=MAX_POINTS)
     divide_by: dict[str, str] = Field({}, description="Biomarker to column, at the same visit.")
-    transform: dict[str, Literal["log"]] = {}
-    fill_baseline: Literal["first_value", "cohort_mean"] = "first_value"
+    transform: dict[str, Literal["log", "log1p", "sqrt"]] = {}
+    fill: Literal["model", "carry_forward"] = Field(
+        "model", description="How the gaps before a first value and after a last one are filled."
+    )
+    fill_baseline: Literal["first_value", "cohort_mean"] | None = Field(
+        None, description="For carry_forward, which it implies; there first_value by default."
+    )
     scale: Literal["standard", "minmax", "none", "per_series"] = "standard"
+
+    @model_validator(mode="after")
+    def _one_rule_of_filling(self) -> Self:
+        if self.fill_baseline and "fill" not in self.model_fields_set:
+            self.fill = "carry_forward"
+        if self.fill == "carry_forward":
+            self.fill_baseline = self.fill_baseline or "first_value"
+        elif self.fill_baseline:
+            raise InputError("It belongs to carry_forward, not to model.", field="fill_baseline")
+        return self
+
+    @property
+    def is_on_timeline(self) -> bool:
+        return self.columns is not None and self.timeline != "as_observed"
 
     def missing_codes(self, name: str) -> list[float | str]:
         return self.missing.get(name, []) if isinstance(self.missing, dict) else self.missing
@@ -158,9 +199,9 @@ class TrajectoriesSpec(Preparation, InlineData):
     filters: list[Filter] = []
     methods: list[Method] = Field(default_factory=lambda: [Method()], min_length=1, max_length=200)
     admissibility: Admissibility = Admissibility()
-    select_by: Literal["silhouette", "progression_accuracy"] = "silhouette"
+    select_by: Literal["separation", "silhouette", "progression_accuracy"] = "separation"
     diagnosis: Diagnosis | None = None
-    covariates: list[str | Covariate] = Field([], max_length=200)
+    covariates: Covariates = []
     patient_table: PatientTable | None = None
     survival: SurvivalOptions | None = None
     evidence: bool = Field(True, description="Test whether the selected clusters are real.")
@@ -178,7 +219,7 @@ class TrajectoriesSpec(Preparation, InlineData):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         by_diagnosis = set(self.filters) - {"no_variability"}
-        if self.diagnosis is None and (by_diagnosis or self.select_by != "silhouette"):
+        if self.diagnosis is None and (by_diagnosis or self.select_by == "progression_accuracy"):
             raise InputError("These filters, or select_by, need it.", field="diagnosis")
         if self.biomarkers is None and isinstance(self.biomarker_sets, list):
             named = [
@@ -204,13 +245,8 @@ class TrajectoriesSpec(Preparation, InlineData):
     def models_per_set(self) -> int:
         return sum(len(method.ks) or 1 for method in self.methods)
 
-    def second_key(self) -> str:
-        """The column of patients in `patient_table`."""
-        own = self.patient_table and self.patient_table.patient
-        return own or (self.columns.patient if self.columns else "patient")
-
     def covariate_options(self) -> list[Covariate]:
-        return [Covariate(column=c) if isinstance(c, str) else c for c in self.covariates]
+        return as_covariates(self.covariates)
 
     def take_inline_data(self) -> Dataset | None:
         dataset = self._take_data(self.biomarkers)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -12,18 +11,22 @@ from trajecta.clustering.contract import Fit, Space
 from trajecta.clustering.placing import usual_distances
 from trajecta.control import Control
 from trajecta.errors import InputError
-from trajecta.trajectories import evidence, sampling, selection, tiles
+from trajecta.trajectories import evidence, sampling, selection, tiles, warnings
 from trajecta.trajectories.capacity import sampling_for
 from trajecta.trajectories.cohort import Biomarker, Cohort, build_cohort, read_biomarker
+from trajecta.trajectories.evidence.result import Evidence
+from trajecta.trajectories.evidence.separation import mark_separated
 from trajecta.trajectories.filling import complete
-from trajecta.trajectories.keeping import keep_models, keep_space
-from trajecta.trajectories.outcomes import read_outcomes
+from trajecta.trajectories.keeping import keep_models, keep_space, load_draft
+from trajecta.trajectories.origin import choose_origin
 from trajecta.trajectories.patients import Sources, read_covariate, read_diagnoses
 from trajecta.trajectories.progression import score_progression
 from trajecta.trajectories.representations import represent
 from trajecta.trajectories.result import CohortSummary, Model, TrajectoriesResult, view_name
 from trajecta.trajectories.search import Candidate, search
 from trajecta.trajectories.spec import TrajectoriesSpec, View
+from trajecta.trajectories.survival.outcomes import read_outcomes
+from trajecta.trajectories.survival.result import Survival
 from trajecta.trajectories.visits import Visits, read_visits
 
 Work = Workspace[TrajectoriesSpec]
@@ -33,6 +36,7 @@ def prepare(work: Work) -> Split:
     spec, sets = work.spec, work.spec.sets()
     dataset = work.dataset(spec.required_dataset())
     visits = read_visits(dataset, spec)
+    about_origin = choose_origin(visits)
     names = dict.fromkeys(name for group in sets for name in group)
     biomarkers = {name: read_biomarker(visits, name) for name in names}
     filters = _keep_patients(work, visits, biomarkers)
@@ -53,7 +57,8 @@ def prepare(work: Work) -> Split:
             first, second = first + samples, second + stretches
         elif work.is_shared_out:
             first += tiles.steps(spec, index, cohort, 0.9 * share / len(sets))
-    work.save("prepared", {"cohorts": summaries, "sha256": dataset.summary.sha256})
+    prepared = {"cohorts": summaries, "sha256": dataset.summary.sha256, "warnings": about_origin}
+    work.save("prepared", prepared)
     rest = (share - sum(step.share for step in first + second)) / len(sets)
     searches = [Step.of(search_set, "clustering", rest, index=at) for at in range(len(sets))]
     return Split.in_rounds([first, second, searches], Step.of(select, "selecting", 0.05))
@@ -64,13 +69,14 @@ def _keep_patients(
 ) -> dict[str, Bools | None]:
     """Save what describes the patients, and return whom each of the spec's filters drops."""
     spec = work.spec
-    second = work.dataset(spec.patient_table.dataset) if spec.patient_table else None
-    sources = Sources.open(visits, spec, second)
+    sources = Sources.open(visits, spec.patient_table, work.dataset)
     kept = {"ids": pa.table({"patient": visits.ids})}
     firsts = {name: sources.per_patient(each.values) for name, each in biomarkers.items()}
     kept["first_values"] = pd.DataFrame(firsts)
     if spec.survival:
-        kept["outcomes"], kept["clock"] = read_outcomes(sources, spec.survival)
+        # Now, so that outcomes that cannot be read end the job before it has clustered.
+        values = [each.values for each in biomarkers.values()]
+        work.save("outcomes", read_outcomes(sources, spec.survival, values)._asdict())
     dropped: dict[str, Bools] = {}
     if spec.diagnosis:
         kept["diagnoses"], dropped = read_diagnoses(sources, spec.diagnosis)
@@ -89,7 +95,10 @@ def search_set(work: Work, index: int) -> None:
         candidates = sampling.gather(work, index)
     else:
         candidates = _search_everyone(work, index)
-    keep_models(work, index, candidates, summary.included)
+    found = list(candidates)
+    if work.spec.select_by == "separation":
+        mark_separated(work, index, found)
+    keep_models(work, index, found, summary.included)
 
 
 def _search_everyone(work: Work, index: int) -> Iterator[Candidate]:
@@ -143,7 +152,9 @@ def select(work: Work) -> Split | Result:
         cohorts=cohorts,
         models=models,
         selected=selected.id if selected else None,
-        warnings=selection.warnings(spec, models, selected, cohort),
+        warnings=warnings.about_selection(spec, models, selected, cohort)
+        + prepared["warnings"]
+        + warnings.about_cohort(cohort, spec),
         spec=spec,
         data_sha256=prepared["sha256"],
         versions=library_versions("scipy", "scikit-learn", "pandas", "minisom", "statsmodels"),
@@ -151,36 +162,30 @@ def select(work: Work) -> Split | Result:
         + ["transitions"] * bool(spec.diagnosis)
         + ["covariates"] * bool(spec.covariates),
     )
-    return _follow_up(work, result) if selected else result
-
-
-def _follow_up(work: Work, result: TrajectoriesResult) -> Split | Result:
-    """What is worked out for the selected model only."""
-    spec, model = work.spec, result.model()
-    if not (spec.survival or spec.evidence):
+    # What is worked out for the selected model only. Their libraries load slowly, hence the names.
+    parts = []
+    if selected and spec.evidence:
+        parts += [
+            Step("trajectories.evidence.steps:examine", "weighing the evidence", evidence.SHARE)
+        ]
+    if selected and spec.survival:
+        parts += [Step("trajectories.survival.steps:compare", "comparing survival", 0)]
+    if not parts:
         return result
-    cohort = Cohort.from_plain(work.load(f"cohort-{model.cohort}"))
-    labels = work.load(f"models-{model.cohort}")["labels"][result.row_of(model)].astype(np.int64)
-    if spec.survival:
-        from trajecta.trajectories.survival import analyse_survival  # statsmodels loads slowly
+    work.save("draft", {"json": result.model_dump_json()})
+    return Split(parts, Step.of(conclude, "concluding", 0))
 
-        patients, included = work.load("patients"), cohort.reason < 0
-        outcomes = patients["outcomes"][included]
-        # A last value comes after the landmark, so it cannot adjust for anything.
-        early = [each.name for each in spec.covariate_options() if each.at == "first"]
-        covariates = patients.get("covariates", outcomes)[early]
-        about = {"model": model.id, "clock": patients["clock"]}
-        result.survival, curves = analyse_survival(
-            cohort, labels, outcomes, covariates, spec.survival.landmark, **about
-        )
-        work.save("survival", curves, keep=True)
-        result.table_names.append("survival")
-    if not spec.evidence:
-        return result
-    from trajecta.trajectories.evidence.steps import plan  # scikit-learn loads slowly
 
-    work.save("selected", labels)
-    return plan(work, result, cohort, labels)
+def conclude(work: Work) -> Result:
+    result = load_draft(work)
+    if work.spec.evidence:
+        result.evidence = Evidence(**work.load("evidence"))
+    if work.spec.survival:
+        compared = work.load("compared")
+        result.survival = Survival(**compared["survival"])
+        result.warnings += compared["warnings"]
+        result.table_names += ["survival", "landmark"]
+    return result
 
 
 def _all_failed(spec: TrajectoriesSpec, cohort: CohortSummary) -> Iterator[Candidate]:

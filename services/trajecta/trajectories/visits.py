@@ -17,6 +17,7 @@ from trajecta.tables.dataset import Dataset, spell
 from trajecta.tables.numbers import parse_numbers
 from trajecta.tables.summary import Column, loosely
 from trajecta.trajectories.layout import visit_columns
+from trajecta.trajectories.saved import StudyDates
 from trajecta.trajectories.spec import Preparation
 
 UNIT_COLUMNS = ("unit_concept_id", "unit", "units")
@@ -33,6 +34,10 @@ class Values(NamedTuple):
         if chosen.dtype == bool and chosen.all():
             return self
         return Values(*(column[chosen] for column in self))
+
+    def until(self, time: float) -> "Values":
+        """What was known by then. A value with no time, such as a sex, always was."""
+        return self.where(~(self.time > time))
 
     @classmethod
     def sorted_from(cls, pieces: list["Values"]) -> "Values":
@@ -58,6 +63,15 @@ class Visits:
     time_unit: str | None = None
     time_origin: str = "given"
     start: float = 0.0  # the time at which most patients start
+    dates: StudyDates | None = None  # if time counts from a date
+
+    def first_and_last_times(self) -> tuple[Floats, Floats]:
+        """Of each patient's rows; NaN for a patient with no time. A row for all visits is at 0."""
+        time = np.zeros(len(self.patient)) if self.time is None else self.time
+        first, last = np.full((2, len(self.ids) + 1), np.nan)  # the extra one is for no patient
+        np.fmin.at(first, self.patient, time)
+        np.fmax.at(last, self.patient, time)
+        return first[:-1], last[:-1]
 
     def numbers(self, name: str) -> tuple[Values, int]:
         """The values, and how many of them were assay limits."""
@@ -143,6 +157,7 @@ class Visits:
 
 
 def read_visits(dataset: Dataset, spec: Preparation) -> Visits:
+    """Times are still as the file has them; `origin` says what they count from."""
     summary, columns = dataset.summary, spec.columns
     key = summary.column(columns.patient, "columns.patient") if columns else summary.columns[0]
     codes, words = encode(dataset.cells(key))
@@ -168,25 +183,6 @@ def read_visits(dataset: Dataset, spec: Preparation) -> Visits:
         raise InputError(f"Row {row} has no patient in column {key.name!r}.")
     if len(ids) == 0:
         raise InputError(f"Column {key.name!r} names no patient.")
-    if columns and visits.time is not None:
-        _set_origin(visits, visits.time)
-    return visits
-
-
-def _set_origin(visits: Visits, time: Floats) -> None:
-    """Keep times where most patients start together, so that a missed baseline stays missed."""
-    first = np.full(len(visits.ids) + 1, np.nan)
-    np.fmin.at(first, visits.patient, time)
-    starts, counts = np.unique(first[~np.isnan(first)], return_counts=True)
-    if len(starts) == 0:
+    if visits.time is not None and np.isnan(visits.time).all():
         raise InputError("No row has a time.", field="columns.time")
-    origin = visits.spec.time_origin
-    together = counts.max() > counts.sum() / 2
-    if origin == "first_visit" or (origin == "auto" and not together):
-        visits.time_origin, visits.origins = "first_visit", first[:-1]
-    elif visits.time_unit == "days":  # a date means nothing as a number
-        visits.origins += starts[counts.argmax()]
-    else:
-        visits.start = float(starts[counts.argmax() if together else 0])
-    # Rounded, so that 68.5 - 66.4 and 72.2 - 70.1 are the same time.
-    visits.time = np.round(time - visits.origins[visits.patient], 9)
+    return visits

@@ -1,3 +1,3 @@
 """Whether the selected clusters are real: a test, stability, and an audit of follow-up."""
 
-SHARE = 0.4  # of the progress bar
+SHARE = 0.3  # of the progress bar

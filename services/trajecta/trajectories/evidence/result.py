@@ -1,4 +1,4 @@
-"""The `evidence` and `survival` parts of a result."""
+"""The `evidence` part of a result."""
 
 from typing import Literal
 
@@ -35,40 +35,28 @@ class Agreement(BaseModel):
     euclidean: float | None
 
 
+class DecidingGap(BaseModel):
+    """The patients of two groups, on the axis from the first's centre (0) to the second's (1)."""
+
+    between: list[list[int]] = Field(description="The clusters of each group.")
+    positions: list[float] = Field(description="The middles of equal bins on the axis.")
+    counts: list[list[int]] = Field(description="For each group, its patients in each bin.")
+
+
 class Evidence(BaseModel):
     model: str
     verdict: Verdict
     sentence: str
-    p_value: float
-    silhouette: float | None = Field(description="The model's, on the patients that were tested.")
-    null_silhouettes: list[float | None] = Field(description="Null where none was admissible.")
+    p_value: float = Field(description="Of the test that decides the verdict.")
+    distinct_groups: list[list[int]] | None = Field(
+        None, description="The clusters that no gap separates. Null in results of version 0.1."
+    )
+    gap: DecidingGap | None = None
+    silhouette: float | None = Field(description="The model's.")
+    null_silhouettes: list[float | None] = Field(description="Of cohorts without clusters.")
     patients: int = Field(description="How many were tested; a sample if the cohort is large.")
     covers: str = Field(description="The search that the p-value allows for.")
     covers_all_models: bool
     stability: Stability
     follow_up: FollowUp
     agreement: Agreement
-
-
-class HazardRatio(BaseModel):
-    term: str
-    hazard_ratio: float
-    low: float
-    high: float
-    p_value: float
-
-
-class Survival(BaseModel):
-    model: str
-    landmark: float
-    clock: str = Field(description="How the survival times were read.")
-    at_risk: list[int] = Field(description="Per cluster, at the landmark.")
-    events: list[int]
-    competing_events: list[int]
-    ended_before_landmark: int
-    without_outcome: int
-    filled_after_event: int = Field(description="Values filled in after a patient's event.")
-    log_rank_p_value: float | None = None
-    cox: list[HazardRatio] = Field([], description="Against cluster 0, adjusted for covariates.")
-    cox_patients: int = 0
-    notes: list[str] = []

@@ -52,6 +52,18 @@ def mean_jaccard(resamples: list[Resample], k: int) -> Floats:
     return np.asarray(np.nansum(table, axis=0) / np.where(counted, counted, np.nan))
 
 
+def without_clusters(space: Space, rng: np.random.Generator) -> Space:
+    """As many patients from one Gaussian, with the real means, covariances and lengths."""
+    items, n = space.items, len(space)
+    steps = np.minimum(np.arange(items.lengths.max()), items.lengths[:, None] - 1)
+    padded = items.values[items.offsets[:-1, None] + steps]  # each stays at its last value
+    mean = padded.mean(axis=0)
+    drawn = mean + np.tensordot(rng.normal(0, n**-0.5, (n, n)), padded - mean, 1)
+    return Space(
+        Series(drawn[items.owners, items.steps], items.offsets), space.metric, space.radius
+    )
+
+
 def agreement(
     everyone: Space, labels: Ints, sample: Series, resamples: list[Resample], control: Control
 ) -> Floats:

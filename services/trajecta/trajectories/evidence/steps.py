@@ -1,238 +1,180 @@
-"""The evidence as steps: plan, then draws in batches beside the examination, then the verdict."""
+"""The step that weighs the evidence for the selected model."""
 
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
-from trajecta.analysis import Result, Split, Step, Workspace
+from trajecta.analysis import Workspace
 from trajecta.arrays import Floats, Ints
 from trajecta.clustering.contract import Space
 from trajecta.clustering.fitting import fit
 from trajecta.control import Control
-from trajecta.distance.dtw import pair_cost
 from trajecta.distance.series import Series
 from trajecta.evaluation.silhouette import mean_silhouettes, silhouette_samples
 from trajecta.schema import finite
 from trajecta.trajectories.cohort import Cohort
-from trajecta.trajectories.evidence import SHARE, stability, verdict
+from trajecta.trajectories.evidence import stability
 from trajecta.trajectories.evidence.audit import audit
-from trajecta.trajectories.evidence.null import NullModel, draw, fit_null
-from trajecta.trajectories.evidence.result import Agreement, Evidence, Stability
+from trajecta.trajectories.evidence.gaps import MOST_CLUSTERS
+from trajecta.trajectories.evidence.result import Agreement, DecidingGap, Evidence, Stability
+from trajecta.trajectories.evidence.separation import TestedSample, sample_of
+from trajecta.trajectories.evidence.verdict import judge
 from trajecta.trajectories.filling import complete
+from trajecta.trajectories.keeping import load_draft, load_scalings
 from trajecta.trajectories.representations import represent
 from trajecta.trajectories.result import Model, TrajectoriesResult
-from trajecta.trajectories.search import search
 from trajecta.trajectories.spec import Method, TrajectoriesSpec, View
 
 Work = Workspace[TrajectoriesSpec]
 
-MOST_PATIENTS, FEWEST_PATIENTS = 500, 60
-MOST_CELLS = 1e9  # of DTW in one draw
-MOST_MODELS = 60  # in the search that each draw repeats
-SMALL_WORK = 1.2e8  # up to here, all draws are made even when the verdict is settled sooner
+RESAMPLED_PATIENTS, RESAMPLED_CELLS = 500, 1e9
 RESAMPLES, NULL_RESAMPLES, NULL_COHORTS = 20, 5, 4
-ROUNDS = (20, verdict.CLEAR_AFTER, 69, verdict.MOST_DRAWS)
+BINS = np.linspace(-1, 2, 31)  # on the axis between two groups
 
 
-@dataclass
-class Trial:
-    """What the draws need: the tested patients, the search to repeat, and the chosen model."""
-
-    spec: TrajectoriesSpec
-    model: Model
-    methods: list[Method]
-    observed: Series
-    times: Floats
-    labels: Ints
-
-    @classmethod
-    def load(cls, work: Work) -> "Trial":
-        plain = work.load("trial")
-        methods = [Method(**method) for method in plain["methods"]]
-        observed = Series(plain["observed"], plain["offsets"])
-        return cls(
-            work.spec, Model(**plain["model"]), methods, observed, plain["times"], plain["labels"]
-        )
-
-    @property
-    def logged(self) -> Any:
-        return np.array([name in self.spec.transform for name in self.model.biomarkers])
-
-    def series(self, observed: Series) -> Series:
-        return complete(observed, self.times, self.model.biomarkers, self.spec)[0]
-
-    def space(self, series: Series, view: View, _: Control | None = None) -> Space:
-        return represent(view, series, self.times)[0]
-
-    def resample(self, space: Space, labels: Ints, count: int, control: Control) -> Any:
-        rng, k = np.random.default_rng([self.spec.seed, 2]), len(self.model.sizes)
-        method, rule = self.model.as_method(self.spec), self.spec.admissibility
-        k = max(k, labels.max() + 1)
-        return stability.resample(space, labels, k, method, rule, count, rng, control)
-
-
-def plan(work: Work, draft: TrajectoriesResult, cohort: Cohort, labels: Ints) -> Split:
-    spec, model = work.spec, draft.model()
-    rivals = [
-        m
-        for m in draft.models
-        if (m.cohort, m.representation) == (model.cohort, model.representation)
-    ]
-    if len(rivals) > MOST_MODELS:
-        rivals = [rival for rival in rivals if rival.method == model.method]
-    methods = [spec.methods[index] for index in sorted({rival.method for rival in rivals})]
-
-    rng, n = np.random.default_rng([spec.seed, 1]), len(labels)
-    cells = pair_cost(cohort.observed, model.view.radius if model.representation == "dtw" else 0)
-    size = min(n, int(np.clip(np.sqrt(2 * MOST_CELLS / cells), FEWEST_PATIENTS, MOST_PATIENTS)))
-    sample = np.sort(rng.choice(n, size, replace=False))
-    observed, times = cohort.observed.take(sample), cohort.times[cohort.observed.rows_of(sample)]
-    trial = Trial(spec, model, methods, observed, times, labels[sample])
-    plain = {"observed": observed.values, "offsets": observed.offsets, "times": times}
-    plain |= {"labels": trial.labels, "sample": sample}
-    work.save(
-        "trial", plain | {"model": model.model_dump(), "methods": [m.model_dump() for m in methods]}
-    )
-    work.save("null", vars(fit_null(observed, trial.logged, rng)))
-    covers = {
-        "covers": _covers(draft, rivals),
-        "covers_all_models": len(rivals) == len(draft.models),
-    }
-    work.save("draft", {"json": draft.model_dump_json(), **covers})
-
-    is_small = size**2 * (cells + 300 * max(len(rivals), 2)) <= SMALL_WORK
-    first = _round([], verdict.MOST_DRAWS if is_small else ROUNDS[0])
-    return replace(first, parts=[Step.of(examine, "checking stability", SHARE / 4), *first.parts])
-
-
-def _covers(draft: TrajectoriesResult, rivals: list[Model]) -> str:
-    if len(rivals) == len(draft.models):
-        return f"Each draw repeats the whole search over {len(rivals)} models."
-    algorithms = ", ".join(dict.fromkeys(rival.algorithm for rival in rivals))
-    return (
-        f"Each draw repeats the search over {len(rivals)} of the {len(draft.models)} models: "
-        f"{algorithms} on {rivals[0].representation} of {' + '.join(rivals[0].biomarkers)}, "
-        f"between {rivals[0].id} and {rivals[-1].id}. The p-value does not allow for the others."
-    )
-
-
-def _round(made: list[int], total: int) -> Split:
-    """`made` lists where the earlier batches end."""
-    start = made[-1] if made else 0
-    stops = np.linspace(start, total, 5 if total - start > 50 else 3).astype(int).tolist()[1:]
-    share = 0.75 * SHARE * (total - start) / len(stops) / verdict.MOST_DRAWS
-    parts = [
-        Step.of(draw_batch, "drawing cohorts without clusters", share, start=a, stop=b)
-        for a, b in zip([start, *stops], stops, strict=False)
-    ]
-    return Split(parts, Step.of(conclude, "weighing the evidence", 0, made=made + stops))
-
-
-def draw_batch(work: Work, start: int, stop: int) -> None:
-    trial, null, spec = Trial.load(work), NullModel(**work.load("null")), work.spec
-    alone = replace(work.control.silent(), threads=1)
-
-    def one(index: int) -> tuple[float | None, float | None]:
-        rng = np.random.default_rng([spec.seed, 3, index])
-        series = trial.series(draw(null, trial.observed, trial.logged, rng))
-        space_of = partial(trial.space, series)
-        found = list(search(series, trial.methods, space_of, spec.admissibility, spec.seed, alone))
-        best = max((each.silhouette or 0 for each in found if each.admissible), default=None)
-        return best, _null_jaccard(trial, series, alone) if index < NULL_COHORTS else None
-
-    silhouettes, jaccards = zip(*work.control.map(one, range(start, stop)), strict=True)
-    work.save(
-        f"draws-{stop}",
-        {"silhouettes": np.array(silhouettes, float), "jaccards": np.array(jaccards, float)},
-    )
-
-
-def _null_jaccard(trial: Trial, series: Series, control: Control) -> float | None:
-    space, spec = trial.space(series, trial.model.view), trial.spec
-    (found,) = fit(space, trial.model.as_method(spec), spec.seed, spec.admissibility, control)
-    if found.labels is None or len(found.sizes) < 2:
-        return None
-    resamples = trial.resample(space, found.labels, NULL_RESAMPLES, control)
-    jaccards = np.concatenate([[], *(each.jaccard for each in resamples)])
-    return finite(pd.Series(jaccards).mean())
+class Separation(NamedTuple):
+    groups: list[list[int]]
+    p_value: float = 1.0
+    gap: DecidingGap | None = None  # None if nothing could be tested
+    patients: int = 0
 
 
 def examine(work: Work) -> None:
-    """Everything that is measured on the real cohort."""
-    trial, spec, control = Trial.load(work), work.spec, work.control
-    model, sample = trial.model, work.load("trial")["sample"]
-    cohort, labels = Cohort.from_plain(work.load(f"cohort-{model.cohort}")), work.load("selected")
-    series, _ = complete(cohort.observed, cohort.times, model.biomarkers, spec)
-    everyone = represent(model.view, series, cohort.times)[0]
-    space = everyone.take(sample)
-    samples = silhouette_samples(
-        space.distances(control.between(0, 0.2)), [trial.labels], control.silent()
-    )
-    resamples = trial.resample(space, trial.labels, RESAMPLES, control.between(0.2, 0.7))
+    spec, control, draft = work.spec, work.control, load_draft(work)
+    model = draft.model()
+    cohort = Cohort.from_plain(work.load(f"cohort-{model.cohort}"))
+    labels = draft.included_labels(model)
+    separation = _separation(work, model, cohort, labels, control.between(0, 0.2))
+
+    scaling, feature_scaling = load_scalings(work, model.cohort, model.view)
+    series, _ = complete(cohort.observed, cohort.times, model.biomarkers, spec, scaling)
+    everyone, _ = represent(model.view, series, cohort.times, feature_scaling)
+    rng = np.random.default_rng([spec.seed, 2])
+    sample = sample_of(cohort, model.view, RESAMPLED_PATIENTS, RESAMPLED_CELLS, rng)
+    space, again = everyone.take(sample), _Reclustering(spec, model, rng)
+    resamples = again.resample(space, labels[sample], RESAMPLES, control.between(0.2, 0.5))
     shares = stability.agreement(
-        everyone, labels, space.items, resamples, control.between(0.7, 0.9)
+        everyone, labels, space.items, resamples, control.between(0.5, 0.6)
     )
     work.save("agreement", shares, keep=True)
-
-    def agreement_with(representation: str) -> float | None:
-        if representation == "visits" and series.is_ragged:
-            return None
-        method = model.as_method(spec)
-        method = method if method.ks else Method(k=min(len(model.sizes), 100))
-        simpler = trial.space(series.take(sample), View(representation))
-        (found,) = fit(simpler, method, spec.seed, spec.admissibility, control.silent())
-        return None if found.labels is None else adjusted_rand_score(trial.labels, found.labels)
+    null_silhouettes, null_jaccard = again.without_clusters(space, control.between(0.6, 0.9))
 
     patients = work.load("patients")
     first_values = patients["first_values"][model.biomarkers].add_prefix("first ")
-    at_entry = pd.concat([first_values, patients.get("covariates")], axis=1)
-    examined = {
-        "silhouette": finite(mean_silhouettes(samples)[0]),
-        "patients": len(sample),
-        "ragged": series.is_ragged,
-        "jaccard": [finite(each) for each in stability.mean_jaccard(resamples, len(model.sizes))],
-        "resamples": len(resamples),
-        "follow_up": audit(cohort, labels, at_entry).model_dump(),
-        "agreement": {
-            "baseline_only": agreement_with("baseline"),
-            "euclidean": agreement_with("visits"),
-        },
-    }
-    work.save("examined", examined)
-
-
-def conclude(work: Work, made: list[int]) -> Split | Result:
-    draft, examined = work.load("draft"), work.load("examined")
-    result = TrajectoriesResult.model_validate_json(draft["json"])
-    model, batches = result.model(), [work.load(f"draws-{stop}") for stop in made]
-    draws = [finite(value) for batch in batches for value in batch["silhouettes"]]
-    observed = examined["silhouette"] if model.admissible else None
-    if not verdict.is_settled(observed, draws):
-        return _round(made, next(total for total in ROUNDS if total > len(draws)))
-    outcome, sentence = verdict.judge(
-        len(model.sizes), observed, draws, examined["follow_up"]["kappa"], examined["ragged"]
-    )
-    null_jaccard = pd.Series(np.concatenate([batch["jaccards"] for batch in batches])).mean()
-    result.evidence = Evidence(
+    follow_up = audit(cohort, labels, pd.concat([first_values, patients.get("covariates")], axis=1))
+    groups, p_value, gap, tested = separation
+    verdict, sentence = judge(groups, p_value, model.admissible, follow_up.kappa, series.is_ragged)
+    covers, covers_all_models = _covers(draft)
+    times = cohort.times[cohort.observed.rows_of(sample)]
+    evidence = Evidence(
         model=model.id,
-        verdict=outcome,
+        verdict=verdict,
         sentence=sentence,
-        p_value=verdict.p_value(observed, draws),
-        silhouette=examined["silhouette"],
-        null_silhouettes=draws,
-        patients=examined["patients"],
-        covers=draft["covers"],
-        covers_all_models=draft["covers_all_models"],
+        p_value=p_value,
+        distinct_groups=groups,
+        gap=gap,
+        silhouette=model.silhouette,
+        null_silhouettes=null_silhouettes,
+        patients=tested,
+        covers=covers,
+        covers_all_models=covers_all_models,
         stability=Stability(
-            jaccard=examined["jaccard"],
-            null_jaccard=finite(null_jaccard),
-            resamples=examined["resamples"],
+            jaccard=[finite(each) for each in stability.mean_jaccard(resamples, len(model.sizes))],
+            null_jaccard=null_jaccard,
+            resamples=len(resamples),
         ),
-        follow_up=examined["follow_up"],
-        agreement=Agreement(**examined["agreement"]),
+        follow_up=follow_up,
+        agreement=again.more_simply(series.take(sample), times, labels[sample], control.silent()),
     )
-    return result
+    work.save("evidence", evidence.model_dump())
+
+
+def _separation(
+    work: Work, model: Model, cohort: Cohort, labels: Ints, control: Control
+) -> Separation:
+    k, rule = len(model.sizes), work.spec.admissibility
+    if k > MOST_CLUSTERS or model.noise > rule.max_noise * len(labels) + 1e-9:
+        return Separation([list(range(k))])
+    sample = TestedSample.draw(work, model.cohort, cohort, model.view, control)
+    smallest = rule.smallest_allowed(k, len(labels)) - 1e-9
+    groups, gap = sample.gaps(labels).distinct_groups(model.sizes, smallest)
+    shown = gap.positions and DecidingGap(
+        between=[list(group) for group in gap.between],
+        positions=((BINS[:-1] + BINS[1:]) / 2).round(2).tolist(),
+        counts=[np.histogram(side, BINS)[0].tolist() for side in gap.positions],
+    )
+    return Separation([list(group) for group in groups], gap.p_value, shown, len(sample.patients))
+
+
+def _covers(draft: TrajectoriesResult) -> tuple[str, bool]:
+    """What the p-value allows for, and whether that is every model."""
+    model, total = draft.model(), len(draft.models)
+    if total == 1:
+        return "Only one model was tried.", True
+    if draft.spec.select_by != "separation":
+        return f"The model was selected from {total} without regard to gaps.", False
+    group = model.cohort, model.representation
+    rivals = [each for each in draft.models if (each.cohort, each.representation) == group]
+    if len(rivals) == total:
+        return f"The test allows for the search over all {total} models.", True
+    algorithms = ", ".join(dict.fromkeys(rival.algorithm for rival in rivals))
+    return (
+        f"The test allows for the search over {len(rivals)} of the {total} models: {algorithms} "
+        f"on {model.representation} of {' + '.join(model.biomarkers)}, the first in the spec."
+    ), False
+
+
+@dataclass
+class _Reclustering:
+    """The selected model's method, on other patients or other features."""
+
+    spec: TrajectoriesSpec
+    model: Model
+    rng: np.random.Generator
+
+    def labels(self, space: Space, method: Method, control: Control) -> Ints | None:
+        return fit(space, method, self.spec.seed, self.spec.admissibility, control)[0].labels
+
+    def resample(
+        self, space: Space, labels: Ints, count: int, control: Control
+    ) -> list[stability.Resample]:
+        method, rule = self.model.as_method(self.spec), self.spec.admissibility
+        k = max(len(self.model.sizes), labels.max() + 1)
+        return stability.resample(space, labels, k, method, rule, count, self.rng, control)
+
+    def without_clusters(
+        self, space: Space, control: Control
+    ) -> tuple[list[float | None], float | None]:
+        """The silhouette in each of some cohorts without clusters, and the mean Jaccard index."""
+        silhouettes: list[float | None] = []
+        jaccards: list[float] = []
+        for index in range(NULL_COHORTS):
+            null = stability.without_clusters(space, self.rng)
+            labels = self.labels(null, self.model.as_method(self.spec), control.silent())
+            if labels is None or labels.max() < 1:
+                silhouettes.append(None)
+                continue
+            samples = silhouette_samples(null.distances(control), [labels], control.silent())
+            silhouettes.append(finite(mean_silhouettes(samples)[0]))
+            piece = control.piece(index, NULL_COHORTS)
+            for resample in self.resample(null, labels, NULL_RESAMPLES, piece):
+                jaccards.extend(resample.jaccard)
+        return silhouettes, finite(pd.Series(jaccards, dtype=float).mean())
+
+    def more_simply(
+        self, series: Series, times: Floats, labels: Ints, control: Control
+    ) -> Agreement:
+        method = self.model.as_method(self.spec)
+        method = method if method.ks else Method(k=min(len(self.model.sizes), 100))
+
+        def agreement_with(representation: str) -> float | None:
+            found = self.labels(represent(View(representation), series, times)[0], method, control)
+            return None if found is None else adjusted_rand_score(labels, found)
+
+        return Agreement(
+            baseline_only=agreement_with("baseline"),
+            euclidean=None if series.is_ragged else agreement_with("visits"),
+        )

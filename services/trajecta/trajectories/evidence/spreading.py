@@ -1,0 +1,66 @@
+"""Undoing what the scale of a measurement does to a continuum.
+
+Whole-number scores leave empty steps between their values, and a floor or a ceiling piles patients
+up. Both look like groups, so the test for gaps sees such values spread out again.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import ndtri
+
+from trajecta.arrays import Floats, Ints
+from trajecta.distance.series import Series
+from trajecta.trajectories.transforms import TRANSFORMS
+
+PILE = 0.02  # the share of values at the lowest or highest one that makes it a floor or ceiling
+
+
+def spread_out(observed: Series, transforms: Sequence[str | None], rng: Generator) -> Series:
+    """The values, transformed, as they might have been without rounding or bounds."""
+    values = observed.values.copy()
+    for column, transform in zip(values.T, transforms, strict=True):
+        known = ~np.isnan(column)
+        if known.any():
+            column[known] = _spread(column[known], observed.owners[known], transform, rng)
+    return Series(values, observed.offsets)
+
+
+def _spread(values: Floats, patient: Ints, transform: str | None, rng: Generator) -> Floats:
+    function = TRANSFORMS[transform].function if transform else np.asarray
+    half_step = function(values + _step(values) / 2) - function(values)
+    # One shift for each patient, since a steady patient is rounded alike at every visit.
+    shift = rng.uniform(-1, 1, patient.max() + 1)[patient]
+    spread = function(values) + half_step * shift
+
+    side = _at_bounds(values)
+    inside = side == 0
+    if 2 < inside.sum() < len(values):
+        # Those at a bound continue the normal quantiles of the rest, in their patients' order.
+        patient_mean = np.bincount(patient, values)[patient] / np.bincount(patient)[patient]
+        order = np.lexsort((shift, patient_mean, np.where(inside, spread, 0), side))
+        scores = np.empty(len(values))
+        scores[order] = ndtri((np.arange(len(values)) + 0.5) / len(values))
+        slope = np.polyfit(scores[inside], spread[inside], 1)[0]
+        beyond = scores - np.clip(scores, scores[inside].min(), scores[inside].max())
+        spread = np.where(inside, spread, function(values) - side * half_step + slope * beyond)
+    return np.asarray(spread + half_step * rng.uniform(-1, 1, len(values)))
+
+
+def _step(values: Floats) -> float:
+    """The spacing of a score's values, or 0 for a measurement that is no score."""
+    distinct, counts = np.unique(values, return_counts=True)
+    common = counts >= max(3, 0.005 * len(values))
+    if common.sum() < 2 or counts[common].sum() < 0.8 * len(values):
+        return 0
+    return float(np.quantile(np.diff(distinct[common]), 0.5, method="lower"))
+
+
+def _at_bounds(values: Floats) -> Ints:
+    """-1 for a value at a floor, 1 for one at a ceiling, and 0 for the others."""
+    side = np.zeros(len(values), np.int64)
+    for sign, bound in ((-1, values.min()), (1, values.max())):
+        if (values == bound).sum() >= max(3, PILE * len(values)):
+            side[values == bound] = sign
+    return side

@@ -1,0 +1,36 @@
+"""Putting biomarkers on a common scale."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from trajecta.arrays import Floats
+from trajecta.distance.series import Series
+
+
+def learn_scale(values: Floats, scale: str) -> tuple[Floats, Floats]:
+    """The centre and the spread of each column."""
+    if scale == "standard":
+        centre = values.mean(axis=0)
+        return centre, true_spread(values.std(axis=0), centre)
+    if scale == "minmax":
+        centre = values.min(axis=0)
+        return centre, true_spread(np.ptp(values, axis=0), centre)
+    return np.zeros(values.shape[1]), np.ones(values.shape[1])
+
+
+def standardise_each(series: Series) -> Floats:
+    values, firsts = series.values, series.offsets[:-1]
+    owners, lengths = series.owners, series.lengths[:, None]
+    means = np.add.reduceat(values, firsts) / lengths
+    deviations = np.sqrt(np.add.reduceat((values - means[owners]) ** 2, firsts) / lengths)
+    return rescale(values, means[owners], true_spread(deviations, means)[owners])
+
+
+def true_spread(spread: Floats, level: ArrayLike) -> Floats:
+    """Zero where the spread is only rounding error."""
+    return np.where(spread > 1e-12 * np.abs(level), spread, 0)
+
+
+def rescale(values: Floats, centre: ArrayLike, spread: ArrayLike) -> Floats:
+    """A constant scales to zero."""
+    return np.asarray((values - np.asarray(centre)) / np.where(spread, spread, np.inf))

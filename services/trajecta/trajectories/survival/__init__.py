@@ -1,0 +1,1 @@
+"""Survival by cluster, from a landmark on, with nothing that was measured after it."""

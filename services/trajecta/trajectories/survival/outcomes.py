@@ -1,0 +1,127 @@
+"""Reading survival times and statuses onto the clock of the visits."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from trajecta.arrays import Bools, Floats
+from trajecta.errors import InputError, some
+from trajecta.tables.dataset import ambiguous_dates, spell
+from trajecta.tables.summary import loosely
+from trajecta.trajectories.patients import Sources
+from trajecta.trajectories.spec import SurvivalOptions
+from trajecta.trajectories.survival.clock import choose_clock, on_clock, rounding_leeway
+from trajecta.trajectories.visits import Values
+
+CENSORED, EVENT, COMPETING = 0, 1, 2
+
+
+class Outcomes(NamedTuple):
+    table: pd.DataFrame  # each patient's `time` and `status`, NaN if unknown
+    clock: str  # how the times were read
+    warnings: list[str]
+
+
+def read_outcomes(
+    sources: Sources, options: SurvivalOptions, biomarkers: Iterable[Values]
+) -> Outcomes:
+    visits, status = sources.visits, _statuses(sources, options)
+    last_value = np.fmax.reduce(
+        [sources.per_patient(each._replace(value=each.time), "last") for each in biomarkers]
+    )
+    clock, warnings = str(options.clock), list[str]()
+    if (time := _dates(sources, options)) is not None:
+        clock = "visit_clock"
+    else:
+        time = _durations(sources, options)
+        if clock == "auto":
+            clock, warnings = choose_clock(time, status == CENSORED, last_value, visits)
+    time = on_clock(time, clock, visits)
+    warnings += _check_against_visits(time, status == CENSORED, last_value)
+    return Outcomes(pd.DataFrame({"time": time, "status": status}), clock, warnings)
+
+
+def _dates(sources: Sources, options: SurvivalOptions) -> Floats | None:
+    """Each patient's latest, if the column holds dates. Numbers such as 20240131 are dates too."""
+    visits, table = sources.visits, sources.holding(options.time)
+    column = table.dataset.summary.find(options.time)
+    if column is None or column.kind not in ("date", "number"):
+        return None
+    if column.date_order == "ambiguous" and not visits.spec.date_order:
+        raise ambiguous_dates(column)
+    missing = table.spec.missing_codes(options.time)
+    days, unit = table.dataset.times(column, visits.spec.date_order, missing)
+    if unit != "days":
+        return None
+    if visits.time_unit != "days":
+        raise InputError("A date needs the visits to be dates too.", field="survival.time")
+    latest = np.full(len(visits.ids) + 1, np.nan)
+    np.fmax.at(latest, table.patient, days)
+    return latest[:-1]
+
+
+def _durations(sources: Sources, options: SurvivalOptions) -> Floats:
+    time = sources.per_patient(sources.holding(options.time).numbers(options.time)[0], "last")
+    if (negative := time < 0).any():
+        named = some(sources.visits.ids.filter(negative).to_pylist())
+        raise InputError(
+            f"The survival time of patient {named} is negative. A code belongs under `missing`.",
+            field="survival.time",
+        )
+    if (like_date := (time >= 18000101) & (time <= 21991231)).sum() > np.isfinite(time).sum() * 0.8:
+        named = some(sources.visits.ids.filter(~like_date & np.isfinite(time)).to_pylist())
+        raise InputError(
+            "The survival times look like dates such as 20240131, but not all of them are dates"
+            + (f"; see patient {named}." if named != "none" else ".")
+            + " A code belongs under `missing`.",
+            field="survival.time",
+        )
+    return options.scale * time
+
+
+def _check_against_visits(time: Floats, censored: Bools, last_value: Floats) -> list[str]:
+    """An event that is not fatal can be followed by visits, so the censored tell the most."""
+    known = ~np.isnan(time + last_value)
+    telling = known & censored if (known & censored).sum() >= 5 else known
+    if (time < last_value / 2)[telling].sum() > telling.sum() / 2:
+        raise InputError(
+            "Most patients have visits long after their survival time. Are the units the same?",
+            field="survival.scale",
+        )
+    seen_later = int((censored & (time < last_value - rounding_leeway(last_value))).sum())
+    if seen_later > 0.05 * censored.sum():
+        return [
+            f"{seen_later:,} censored patients have values from after their survival time. Check "
+            "survival.clock and survival.scale."
+        ]
+    return []
+
+
+def _statuses(sources: Sources, options: SurvivalOptions) -> Floats:
+    table = sources.holding(options.status)
+    values, words = table.texts(options.status)
+    column = table.dataset.summary.find(options.status)
+    labels = (column and column.labels) or {}
+
+    def spellings(given: list[float | str] | float | str) -> set[str]:
+        names = [spell(each) for each in (given if isinstance(given, list) else [given])]
+        return {loosely(labels.get(name, name).removesuffix(".0")) for name in names}
+
+    found = [loosely(word.removesuffix(".0")) for word in words]
+    events = spellings(options.event)
+    if not events & set(found):
+        raise InputError(
+            f"No patient has this event in {options.status!r}.", field="survival.event"
+        )
+    others = set(found) - events
+    censored = spellings(0 if options.censored is None else options.censored)
+    if options.censored is None and not censored & others:
+        if len(others) > 1:
+            raise InputError("Say which status means censored.", field="survival.censored")
+        censored = others
+    kinds = np.array(
+        [EVENT if w in events else CENSORED if w in censored else COMPETING for w in found], float
+    )
+    return sources.per_patient(values._replace(value=kinds[values.value.astype(np.int64)]), "last")

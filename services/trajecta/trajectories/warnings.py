@@ -1,0 +1,91 @@
+"""What a reader of the result must know: about the selection, and what was dropped or filled."""
+
+from trajecta.trajectories.result import CohortSummary, Model
+from trajecta.trajectories.spec import Preparation, TrajectoriesSpec
+
+NOTABLE = 0.05  # of the patients or values
+
+
+def about_selection(
+    spec: TrajectoriesSpec, models: list[Model], selected: Model | None, cohort: CohortSummary
+) -> list[str]:
+    found = []
+    if selected is None:
+        found.append("No model has two clusters, so none is selected.")
+    elif not selected.admissible:
+        faults = _faults(spec, selected, cohort)
+        found.append(f"No model is admissible. In {selected.id}, the best, {faults}.")
+    elif finer := [
+        model
+        for model in models
+        if (model.cohort, model.representation) == (selected.cohort, selected.representation)
+        and model.separated
+        and len(model.sizes) > len(selected.sizes)
+    ]:
+        found.append(
+            f"Gaps separate all {len(finer[-1].sizes)} clusters of {finer[-1].id}, but it is not "
+            f"admissible: {_faults(spec, finer[-1], cohort)}. See `admissibility`."
+        )
+    if failed := [model for model in models if model.reason]:
+        found.append(
+            f"{len(failed)} of {len(models)} models could not be fitted; see their reason."
+        )
+    if sampling := cohort.sampling:
+        found.append(
+            f"The clusters come from the best of {sampling.samples} samples of {sampling.size:,} "
+            f"patients, and all {cohort.included:,} were given the nearest. Silhouettes are those "
+            "of one more sample."
+        )
+    return found
+
+
+def _faults(spec: TrajectoriesSpec, model: Model, cohort: CohortSummary) -> str:
+    least = spec.admissibility.smallest_allowed(len(model.sizes), cohort.included)
+    faults = [
+        f"cluster {cluster} has only {size} of {cohort.included} patients"
+        for cluster, size in enumerate(model.sizes)
+        if size < least
+    ][:10]
+    if model.noise > spec.admissibility.max_noise * cohort.included:
+        faults.append(f"{model.noise} of {cohort.included} patients are noise")
+    return ", ".join(faults)
+
+
+def about_cohort(cohort: CohortSummary, spec: Preparation, any_value: bool = False) -> list[str]:
+    found = []
+    if (excluded := cohort.patients - cohort.included) >= NOTABLE * cohort.patients:
+        reasons = _reasons_for_exclusion(spec, any_value)
+        why = "; ".join(f"{n:,} with {reasons[name]}" for name, n in cohort.excluded.items())
+        found.append(f"{excluded:,} of {cohort.patients:,} patients are excluded: {why}.")
+    how_filled = "from a model of the cohort" if spec.fill == "model" else "by carrying values on"
+    for name, counts in cohort.values.items():
+        if counts.without_time:
+            found.append(f"{counts.without_time:,} values of {name} have no time and are left out.")
+        fates = {
+            "are assay limits, taken as the value": counts.censored,
+            "are averaged with another at the same time": counts.averaged,
+            f"have no {spec.divide_by.get(name)} to be divided by": counts.without_divisor,
+            "lie outside the timeline and are left out": counts.off_timeline,
+            "are left out for one nearer to a point of the timeline": counts.superseded,
+        }
+        if notable := [f"{n:,} {fate}" for fate, n in fates.items() if n > NOTABLE * counts.read]:
+            found.append(f"Of {counts.read:,} values of {name}, {'; '.join(notable)}.")
+        if counts.filled > NOTABLE * (points := counts.filled + counts.used):
+            found.append(
+                f"{counts.filled:,} of {points:,} points of {name} were not measured and are "
+                f"filled in: between visits by a line, and before or after them {how_filled}."
+            )
+    return found
+
+
+def _reasons_for_exclusion(spec: Preparation, any_value: bool) -> dict[str, str]:
+    few = "no value" if any_value else f"fewer than {spec.min_visits} values of a biomarker"
+    on_points = spec.fill == "carry_forward" and spec.is_on_timeline
+    return {
+        "too_few_visits": few + " on different points of the timeline" * on_points,
+        "visits_outside_timeline": f"{few} in the period of the timeline, but more outside it",
+        "no_variability": "a biomarker that never changes",
+        "first_stage_throughout": "the first diagnosis throughout",
+        "step_back": "a step back in diagnosis",
+        "many_transitions": "more than two changes of diagnosis",
+    }
