@@ -16,7 +16,13 @@ from sklearn.metrics import adjusted_rand_score
 import trajecta
 from benchmarks.measure import print_row
 from trajecta.simulate import follow_up
-from trajecta.simulate.shapes import FURTHER_KINDS, ONE_GROUP, one_group, several_groups
+from trajecta.simulate.shapes import (
+    FURTHER_KINDS,
+    KNOWN_LIMITS,
+    ONE_GROUP,
+    one_group,
+    several_groups,
+)
 
 COLUMNS = {"patient": "id", "time": "t"}
 SIX = {"methods": [{"k": 6}]}
@@ -83,7 +89,8 @@ def print_table(title, columns, rows):
 
 def one_group_tables(count):
     cases = {"200 patients": (200, {}), "k = 6": (200, SIX), "2,000 patients": (2000, {})}
-    for title, kinds in (("One group", ONE_GROUP), ("Further kinds", FURTHER_KINDS)):
+    tables = {"One group": ONE_GROUP, "Further kinds": FURTHER_KINDS, "Known limits": KNOWN_LIMITS}
+    for title, kinds in tables.items():
         rows = (
             (name, [rate(count, is_supported, simulate, *case) for case in cases.values()])
             for name, simulate in kinds.items()

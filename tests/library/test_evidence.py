@@ -17,10 +17,14 @@ from tests.examples import two_groups, walks
 from trajecta.distance.series import Series
 from trajecta.simulate import follow_up
 from trajecta.simulate.shapes import ONE_GROUP, Groups, one_group, several_groups
-from trajecta.trajectories.evidence.gaps import GapTest
+from trajecta.trajectories.evidence.gaps import GapTest, Patients
 from trajecta.trajectories.evidence.spreading import spread_out
 
 SPEC = {"columns": {"patient": "id", "time": "t"}, "biomarkers": ["x"]}
+
+
+def gap_test(points, labels, k=2):
+    return GapTest(Patients.from_distances(squareform(pdist(points))), labels, k)
 
 
 @pytest.mark.parametrize("spec", [{}, {"methods": [{"k": 6}]}])
@@ -78,16 +82,29 @@ def test_centres_that_were_fitted_to_noise_make_no_gap():
     for seed in range(40):
         points = np.random.default_rng(seed).normal(size=(60, 300))
         labels = KMeans(2, n_init=5, random_state=0).fit_predict(points)
-        found += GapTest(squareform(pdist(points)) ** 2, labels, 2).separates_all()
+        found += gap_test(points, labels).separates_all()
     assert found <= 3
+
+
+def test_a_ring_has_a_dip_on_any_axis_but_no_gap():
+    angles = np.random.default_rng(0).uniform(0, 2 * np.pi, 600)
+    series = {str(at): [np.cos(angle), np.sin(angle)] for at, angle in enumerate(angles)}
+    result = trajecta.run({"series": series, "methods": [{"k": 2, "radius": 0}]})
+    assert (result.evidence.verdict, result.evidence.gap.is_bridged) == ("no_evidence", True)
+    assert "This dip does not count" in result.report()
 
 
 def test_calling_the_middle_noise_makes_no_gap():
     points = np.random.default_rng(0).uniform(size=(400, 1))
     labels = np.select([points[:, 0] < 0.4, points[:, 0] > 0.6], [0, 1], -1)
-    squared, kept = squareform(pdist(points)) ** 2, labels >= 0
-    assert not GapTest(squared, labels, 2).separates_all()
-    assert GapTest(squared[kept][:, kept], labels[kept], 2).separates_all()
+    assert not gap_test(points, labels).separates_all()
+    assert gap_test(points[labels >= 0], labels[labels >= 0]).separates_all()
+
+
+def test_coordinates_keep_the_distances():
+    distances = pdist(np.random.default_rng(0).normal(size=(80, 7)))
+    kept = pdist(Patients.from_distances(squareform(distances)).coordinates)
+    np.testing.assert_allclose(kept / kept.max(), distances / distances.max(), atol=1e-6)
 
 
 @given(st.integers(2, 9), st.integers(2, 60), st.integers(0, 99))
@@ -95,7 +112,7 @@ def test_distinct_groups_hold_each_cluster_once(k, patients, seed):
     rng = np.random.default_rng(seed)
     labels = rng.integers(-1, k, patients)
     points = rng.normal(size=(patients, 2)) + 20 * (labels[:, None] % 2)
-    test = GapTest(squareform(pdist(points)) ** 2, labels, k)
+    test = gap_test(points, labels, k)
     groups, gap = test.distinct_groups(np.bincount(labels + 1, minlength=k + 1)[1:].tolist(), 0)
     assert sorted(cluster for group in groups for cluster in group) == list(range(k))
     assert (gap.p_value <= 0.05) == (len(groups) > 1)

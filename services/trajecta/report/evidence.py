@@ -52,8 +52,10 @@ def _separation(evidence: Evidence) -> list[Figure]:
         )
         for group, counts in zip(gap.between, gap.counts, strict=True)
     ]
-    weakest = " These two have the least clear gap." * (len(evidence.distinct_groups) > 2)
-    note = f"Distinct groups leave a gap between 0 and 1; slices of one population do not.{weakest} {evidence.patients:,} patients were tested, {p_text(evidence.p_value)}. {evidence.covers}"
+    remark = " These two have the least clear gap." * (len(evidence.distinct_groups) > 2)
+    if gap.is_bridged:
+        remark = " This dip does not count: patients join the two along a curve, which a straight axis cannot show."
+    note = f"Distinct groups leave a gap between 0 and 1; slices of one population do not.{remark} {evidence.patients:,} patients were tested, {p_text(evidence.p_value)}. {evidence.covers}"
     axis = "Position, from one centre (0) to the other (1)"
     layout = {"barmode": "stack", "bargap": 0.05}
     return [Figure("Is there a gap?", bars, axis, "Patients", layout, note)]

@@ -105,7 +105,7 @@ def _test(evidence: Evidence) -> str:
         return f"Its silhouette was compared with the best in each of {len(evidence.null_silhouettes)} cohorts of {evidence.patients} patients drawn from a Gaussian copula with unimodal margins and the observed gaps ({p_text(evidence.p_value)})."
     if evidence.gap is None:
         return "Its clusters could not be tested for gaps."
-    return f"Clusters were tested for gaps in {evidence.patients:,} patients, by whether fewer lay between two centres than at either, and those without a gap were joined ({p_text(evidence.p_value)})."
+    return f"Clusters were tested for gaps in {evidence.patients:,} patients, by whether fewer lay between two centres than at either, with few neighbours reaching across, and those without a gap were joined ({p_text(evidence.p_value)})."
 
 
 def methods(result: TrajectoriesResult) -> str:

@@ -77,6 +77,17 @@ def _two_with_dropout(n: int, rng: Generator) -> Floats:
     return np.dstack([seen, np.where(np.isnan(seen), np.nan, second)])
 
 
+def _varying_rise(n: int, rng: Generator, spread: float) -> Floats:
+    return np.asarray(
+        5 * expit(10 * (TIME - rng.normal(0.5, spread, (n, 1)))) + _line(0, 0, n, rng)
+    )
+
+
+def _varying_peak(n: int, rng: Generator) -> Floats:
+    peak = 5 * np.exp(-(((TIME - rng.normal(0.5, 0.2, (n, 1))) / 0.2) ** 2))
+    return np.asarray(peak + _line(0, 0, n, rng))
+
+
 def _waves(n: int, rng: Generator) -> Floats:
     phase, size = rng.normal([[0], [1]], [[0.6], [0.2]], (2, n))[:, :, None]
     return np.asarray(size * np.sin(np.linspace(0, 12, 100) + phase) + rng.normal(0, 0.3, (n, 100)))
@@ -95,6 +106,8 @@ ONE_GROUP: dict[str, Simulator] = {
     "Unequal noise": lambda n, rng: rng.normal(0, np.exp(rng.normal(0, 0.6, (n, 1))), (n, VISITS)),
     "Decline from a varying age": _varying_onset,
     "Decline that some never reach": lambda n, rng: _varying_onset(n, rng, 0.6, 0.35),
+    "A rise at a varying time": lambda n, rng: _varying_rise(n, rng, 0.15),
+    "A peak at a varying time": _varying_peak,
     "Counts": lambda n, rng: _counts(n, rng, 3),
     "Rare counts": lambda n, rng: _counts(n, rng, 0.2),
     "Yes or no": lambda n, rng: (courses(n, rng) > 0.3).astype(float),
@@ -117,7 +130,34 @@ ONE_GROUP: dict[str, Simulator] = {
 }
 
 
-FURTHER_KINDS: dict[str, Simulator] = {}
+# One population in what drives them, but what is measured does fall into clumps.
+KNOWN_LIMITS: dict[str, Simulator] = {
+    "A rise that many are before or past throughout": lambda n, rng: _varying_rise(n, rng, 0.5),
+    "A cycle in any phase": lambda n, rng: (
+        1.5 * np.sin(6 * TIME + rng.uniform(0, 2 * np.pi, (n, 1))) + _line(0, 0, n, rng)
+    ),
+    "Flares of one size at a tenth of visits": lambda n, rng: (
+        6 * (rng.random((n, VISITS)) < 0.1) + _line(0, 0, n, rng)
+    ),
+}
+# The test for gaps was tuned on the kinds above. These came afterwards.
+FURTHER_KINDS: dict[str, Simulator] = {
+    "Recovery at a varying speed": lambda n, rng: (
+        8 * np.exp(-TIME * rng.lognormal(1, 0.7, (n, 1))) + _line(0, 0, n, rng)
+    ),
+    "Three unequal sites, 1 SD apart": lambda n, rng: _enter_late(
+        courses(n, rng) + rng.choice(3, (n, 1), p=[0.6, 0.3, 0.1]), rng
+    ),
+    "Counts with extra zeros and dropout": lambda n, rng: _drop_out(
+        _counts(n, rng, 4) * (rng.random((n, VISITS)) > 0.3), rng
+    ),
+    "A practice effect under a ceiling": lambda n, rng: _score(
+        26 + 3 * (TIME > 0) - 6 * TIME**2 * rng.gamma(1, 1, (n, 1)) + 2 * courses(n, rng), 0, 30
+    ),
+    "A heavy-tailed walk with dropout": lambda n, rng: _leave_above(
+        rng.standard_t(3, (n, VISITS)).cumsum(axis=1), rng, 3
+    ),
+}
 
 
 def one_group(simulate: Simulator, patients: int = 200, seed: int = 0) -> pd.DataFrame:

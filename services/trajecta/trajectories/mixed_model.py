@@ -15,7 +15,7 @@ from scipy import sparse
 from trajecta.arrays import Floats, Ints
 from trajecta.distance.series import Series
 
-MOST_ROUNDS, TOLERANCE = 100, 2e-4  # of a round's change in the curves, in standard deviations
+MOST_ROUNDS, TOLERANCE = 100, 1e-3  # of a round's change in the curves, in standard deviations
 LEAST_VARIANCE = 1e-8  # keeps data without noise from making a matrix singular
 FITTED_VALUES, FEWEST_FITTED = 12_000, 100  # the variances come from a sample of this size
 MOST_KNOTS, IRREGULAR_KNOTS, VALUES_A_KNOT = 60, 12, 15

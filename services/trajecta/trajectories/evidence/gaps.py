@@ -1,50 +1,73 @@
 """Whether a gap lies between two clusters, or they are slices of one population.
 
-The members of both are put on the axis from one centre (0) to the other (1). One population is at
+The members of both are put on an axis from one centre (0) to the other (1). One population is at
 least as dense between the centres as at the emptier of them, whatever its skew or its tails.
-Only distances are needed: a mean of squared distances stands for the distance to a centre.
+
+A continuum that curves, as one of timing does, can leave such a dip on a straight axis. So a dip
+counts only if few pairs of neighbours reach across it.
 """
 
+import itertools
 from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import pdist, squareform
 from scipy.special import ndtr
 
 from trajecta.arrays import Bools, Floats, Ints
 
 LEVEL = 0.05
 MOST_CLUSTERS = 100
+COORDINATES = 10
+SHRINKAGE = 0.15  # without it, an axis would bend to the noise, or to the curve of a continuum
 BETWEEN = np.linspace(0.3, 0.7, 5)  # a gap is nearer to the smaller or the tighter cluster
 REACH = 0.23  # of the kernel that weighs the patients around a place
 # A continuum may be this much thinner in places. The allowance keeps a large cohort from making
 # much of a shallow dip, and pays for looking in several places and at several k.
 UNEVENNESS = 0.12
+NEIGHBOURS = 0.4  # the share of a group's pairs that are near enough to be neighbours
+MOST_CROSSINGS = 0.3  # of neighbours across a gap, for each that crosses the middle of a group
 
 Group = tuple[int, ...]  # clusters
+
+
+class Patients(NamedTuple):
+    squared: Floats  # the square matrix of their squared distances
+    coordinates: Floats
+
+    @classmethod
+    def from_distances(cls, distances: Floats) -> "Patients":
+        """Classical scaling, with the leading axes found by power iteration. The unit is lost."""
+        squared = (distances / (distances.max() or 1)) ** 2
+        products = squared.mean(axis=0) - squared
+        products -= products.mean(axis=1, keepdims=True)
+        basis = np.random.default_rng(0).normal(size=(len(squared), 2 * COORDINATES))
+        for _ in range(4):
+            basis, _ = np.linalg.qr(products @ basis)
+        sizes, axes = np.linalg.eigh(basis.T @ products @ basis)
+        return cls(squared, (basis @ axes * np.sqrt(sizes.clip(0)))[:, -COORDINATES:])
 
 
 class Gap(NamedTuple):
     between: tuple[Group, Group]
     p_value: float = 1.0
     positions: tuple[Floats, Floats] | None = None  # of the members of each; None if not tested
+    is_bridged: bool = False  # a dip on the axis that neighbours reach across
 
 
 class GapTest:
-    """The gaps of one clustering. `squared` is the square matrix of squared distances.
+    """The gaps of one clustering into k clusters.
 
-    `tries` is how many clusterings had their chance to show a gap; p-values are multiplied by it.
+    `tries` is how many methods had their chance to show a gap; p-values are multiplied by it.
     """
 
-    def __init__(self, squared: Floats, labels: Ints, k: int, tries: int = 1) -> None:
-        self._k, self._tries = k, tries
-        self._tested: dict[tuple[Group, Group], Gap] = {}
-        self._labels = _without_noise(squared, labels)
+    def __init__(self, patients: Patients, labels: Ints, k: int, tries: int = 1) -> None:
+        self._patients, self._k, self._tries = patients, k, tries
+        self._labels = _without_noise(patients.squared, labels)
         shuffled = np.lexsort((np.random.default_rng(0).random(len(labels)), self._labels))
-        self._in_first_half = np.argsort(shuffled) % 2 == 0
-        self._members = np.eye(k)[self._labels]
-        # For each half: each patient's summed squared distances to each cluster's members in it.
-        self._sums = [squared @ (self._members * half[:, None]) for half in self._halves()]
+        self._in_first_half = np.argsort(shuffled) % 2 == 0  # and so half of each cluster
+        self._tested: dict[tuple[Group, Group], Gap] = {}
 
     def separates_all(self) -> bool:
         return self._weakest([(cluster,) for cluster in range(self._k)]).p_value <= LEVEL
@@ -79,41 +102,48 @@ class GapTest:
         return max(gaps, key=lambda gap: gap.p_value)
 
     def _nearest_first(self, groups: list[Group]) -> list[tuple[Group, Group]]:
-        holds = np.array([np.isin(np.arange(self._k), group) for group in groups], float)
-        sizes = np.maximum(holds @ self._members.sum(axis=0), 1)
-        means = holds @ self._members.T @ sum(self._sums) @ holds.T / np.outer(sizes, sizes)
-        apart = means - (means.diagonal() + means.diagonal()[:, None]) / 2
-        firsts, seconds = np.triu_indices(len(groups), 1)
-        order = np.argsort(apart[firsts, seconds], kind="stable")
-        return [(groups[firsts[at]], groups[seconds[at]]) for at in order]
+        members = np.array([np.isin(self._labels, group) for group in groups])
+        centres = members @ self._patients.coordinates / members.sum(axis=1).clip(1)[:, None]
+        pairs = list(itertools.combinations(groups, 2))
+        return [pairs[at] for at in np.argsort(pdist(centres), kind="stable")]
 
     def _test(self, first: Group, second: Group) -> Gap:
-        """Each half is placed by the centres of the other.
-
-        Centres that were fitted to the same patients would make a gap of their own in long series.
-        """
-        in_first, in_second = self._in(first), self._in(second)
-        if (
-            min((side & half).sum() for side in (in_first, in_second) for half in self._halves())
-            < 2
-        ):
+        both = np.isin(self._labels, first + second)
+        in_first = np.isin(self._labels[both], first)
+        points = self._patients.coordinates[both]
+        positions = on_axis(points, in_first, self._in_first_half[both])
+        if positions is None:
             return Gap((first, second))
-        position = np.empty(len(self._labels))
-        for half, sums in zip(self._halves(), self._sums, strict=True):
-            score = sums[:, first].sum(axis=1) / (in_first & half).sum()
-            score -= sums[:, second].sum(axis=1) / (in_second & half).sum()
-            start, end = score[in_first & ~half].mean(), score[in_second & ~half].mean()
-            if end <= start:  # the other half's centres do not even tell the clusters apart
-                return Gap((first, second))
-            position[~half] = (score[~half] - start) / (end - start)
-        p_value = min(self._tries * dip_p_value(position[in_first | in_second]), 1)
-        return Gap((first, second), p_value, (position[in_first], position[in_second]))
+        sides = positions[in_first], positions[~in_first]
+        p_value = min(self._tries * dip_p_value(positions), 1)
+        if p_value <= LEVEL and is_bridged(
+            self._patients.squared[both][:, both], positions, in_first
+        ):
+            return Gap((first, second), 1.0, sides, is_bridged=True)
+        return Gap((first, second), p_value, sides)
 
-    def _in(self, group: Group) -> Bools:
-        return np.asarray(self._members[:, group].any(axis=1))
 
-    def _halves(self) -> tuple[Bools, Bools]:
-        return self._in_first_half, ~self._in_first_half
+def on_axis(points: Floats, in_first: Bools, in_first_half: Bools) -> Floats | None:
+    """Positions on the linear discriminant of two groups. None if none tells them apart.
+
+    Each half is placed on the axis of the other, since an axis that was fitted to the same patients
+    would make a gap of its own.
+    """
+    positions = np.empty(len(points))
+    for half in (in_first_half, ~in_first_half):
+        if np.bincount(2 * in_first + half, minlength=4).min() < 2:
+            return None
+        first, second = points[in_first & half], points[~in_first & half]
+        residuals = np.vstack([first - first.mean(axis=0), second - second.mean(axis=0)])
+        within, size = residuals.T @ residuals / len(residuals), points.shape[1]
+        ridge = (SHRINKAGE + size / len(residuals)) * np.trace(within) + 1e-12
+        difference = second.mean(axis=0) - first.mean(axis=0)
+        scores = points[~half] @ np.linalg.solve(within + ridge * np.eye(size), difference)
+        start, end = scores[in_first[~half]].mean(), scores[~in_first[~half]].mean()
+        if end <= start:
+            return None
+        positions[~half] = (scores - start) / (end - start)
+    return positions
 
 
 def dip_p_value(positions: Floats) -> float:
@@ -126,7 +156,23 @@ def dip_p_value(positions: Floats) -> float:
     excess = at_ends - weights(BETWEEN)[:, None, :]  # by patient, end and place between
     variance = (excess**2).sum(axis=0) + (UNEVENNESS * at_ends.sum(axis=0)) ** 2
     z = (excess.sum(axis=0) - 0.5) / np.sqrt(np.maximum(variance, 1))  # corrected for continuity
-    return float(ndtr(-z.min(axis=0).max()))
+    # Rounded, since the last digits of the axis depend on the number of threads.
+    return float(ndtr(-z.min(axis=0).max().round(6)))
+
+
+def is_bridged(squared: Floats, positions: Floats, in_first: Bools) -> bool:
+    """Whether every cut between two groups parts many neighbours, as one through a group does."""
+    sides = in_first, ~in_first
+    reach = max(np.quantile(squareform(squared[side][:, side]), NEIGHBOURS) for side in sides)
+    are_neighbours = (squared <= reach).astype(np.float32)
+    first_middle, second_middle = (np.median(positions[side]) for side in sides)
+    for cut in BETWEEN:
+        edges = min(first_middle, cut), cut, max(second_middle, cut)
+        quarters = np.eye(4, dtype=np.float32)[np.searchsorted(edges, positions)]
+        in_one, across, in_other = (quarters.T @ are_neighbours @ quarters).diagonal(1)
+        if across <= MOST_CROSSINGS * min(in_one, in_other):
+            return False
+    return True
 
 
 def _without_noise(squared: Floats, labels: Ints) -> Ints:

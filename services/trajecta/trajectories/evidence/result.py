@@ -41,6 +41,7 @@ class DecidingGap(BaseModel):
     between: list[list[int]] = Field(description="The clusters of each group.")
     positions: list[float] = Field(description="The middles of equal bins on the axis.")
     counts: list[list[int]] = Field(description="For each group, its patients in each bin.")
+    is_bridged: bool = Field(description="The axis has a dip, but neighbours reach across it.")
 
 
 class Evidence(BaseModel):

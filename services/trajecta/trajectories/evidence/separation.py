@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-import scipy
+from scipy.spatial.distance import squareform
 
 from trajecta.analysis import Workspace
-from trajecta.arrays import Floats, Ints
+from trajecta.arrays import Ints
 from trajecta.control import Control
 from trajecta.distance.dtw import pair_cost
 from trajecta.trajectories.cohort import Cohort
-from trajecta.trajectories.evidence.gaps import MOST_CLUSTERS, GapTest
+from trajecta.trajectories.evidence.gaps import MOST_CLUSTERS, GapTest, Patients
 from trajecta.trajectories.evidence.spreading import spread_out
 from trajecta.trajectories.filling import fill_and_scale
 from trajecta.trajectories.keeping import load_scalings
@@ -27,8 +27,8 @@ MOST_CELLS = 2e9  # of DTW
 
 
 class TestedSample(NamedTuple):
-    patients: Ints
-    squared: Floats  # their squared distances, with scores and bounds spread out
+    members: Ints
+    patients: Patients  # with scores and bounds spread out
     tries: int
 
     @classmethod
@@ -37,20 +37,19 @@ class TestedSample(NamedTuple):
     ) -> "TestedSample":
         """The same each time, so that the verdict agrees with the selection."""
         spec, rng = work.spec, np.random.default_rng([work.spec.seed, 1])
-        patients = sample_of(cohort, view, MOST_PATIENTS, MOST_CELLS, rng)
-        times = cohort.times[cohort.observed.rows_of(patients)]
+        members = sample_of(cohort, view, MOST_PATIENTS, MOST_CELLS, rng)
+        times = cohort.times[cohort.observed.rows_of(members)]
         transforms = [spec.transform.get(name) for name in cohort.summary.biomarkers]
-        spread = spread_out(cohort.observed.take(patients), transforms, rng)
+        spread = spread_out(cohort.observed.take(members), transforms, rng)
         scaling, feature_scaling = load_scalings(work, index, view)
         series, _ = fill_and_scale(spread, times, spec, scaling)
         distances = represent(view, series, times, feature_scaling)[0].distances(control)
-        # Squares of the largest distances that we allow would overflow in a sum.
-        squared = scipy.spatial.distance.squareform((distances / (distances.max() or 1)) ** 2)
+        patients = Patients.from_distances(squareform(distances))
         rivals = sum(method.representation == view.representation for method in spec.methods)
-        return cls(patients, squared, rivals if spec.select_by == "separation" else 1)
+        return cls(members, patients, rivals if spec.select_by == "separation" else 1)
 
     def gaps(self, labels: Ints) -> GapTest:
-        return GapTest(self.squared, labels[self.patients], int(labels.max()) + 1, self.tries)
+        return GapTest(self.patients, labels[self.members], int(labels.max()) + 1, self.tries)
 
 
 def sample_of(

@@ -105,8 +105,9 @@ def _separation(
         between=[list(group) for group in gap.between],
         positions=((BINS[:-1] + BINS[1:]) / 2).round(2).tolist(),
         counts=[np.histogram(side, BINS)[0].tolist() for side in gap.positions],
+        is_bridged=gap.is_bridged,
     )
-    return Separation([list(group) for group in groups], gap.p_value, shown, len(sample.patients))
+    return Separation([list(group) for group in groups], gap.p_value, shown, len(sample.members))
 
 
 def _covers(draft: TrajectoriesResult) -> tuple[str, bool]:
