@@ -19,6 +19,7 @@ from trajecta.tables.reading import read_path
 from trajecta.tables.writing import to_csv
 from trajecta.trajectories.cohort import build_cohort, read_biomarker
 from trajecta.trajectories.filling import complete
+from trajecta.trajectories.origin import choose_origin
 from trajecta.trajectories.visits import read_visits
 from trajecta_shared.artifacts import Artifacts
 from trajecta_shared.settings import Settings
@@ -33,6 +34,7 @@ def stages(folder, patients):
 
     def prepare():
         visits = read_visits(dataset, spec)
+        choose_origin(visits)
         biomarkers = {name: read_biomarker(visits, name) for name in spec.biomarkers}
         cohort = build_cohort(visits, biomarkers, {}, 10**10)
         return complete(cohort.observed, cohort.times, spec.biomarkers, spec)

@@ -11,7 +11,9 @@ from benchmarks.measure import print_machine, timed
 from tests.examples import PBC
 from tests.harness import Embedded
 
-SPEC = PBC | {"evidence": False}
+# The rules that the script can follow, so that the clusters can be compared.
+SPEC = PBC | {"evidence": False, "fill": "carry_forward", "select_by": "silhouette"}
+SPEC["timeline"] = list(range(0, 6 * 365, 365))
 
 
 def main(folder):

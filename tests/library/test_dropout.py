@@ -13,8 +13,10 @@ from tests.examples import SIMPLE, two_groups
 from trajecta.distance.series import Series
 from trajecta.trajectories import mixed_model
 from trajecta.trajectories.courses import mean_courses, trends
+from trajecta.trajectories.spec import Preparation
 
 TIMES = np.arange(7.0)
+MODEL, PAPER = Preparation(), Preparation(fill="carry_forward")
 
 
 def sickest_leave(patients=1000, seed=0):
@@ -44,17 +46,40 @@ def test_expected_values_are_those_of_the_true_normal_distribution():
 def test_the_mean_course_is_that_of_everyone_and_not_of_the_survivors():
     whole, observed, times = sickest_leave()
     labels = np.zeros(len(whole), int)
-    modelled, plain = (mean_courses(observed, times, ["x"], labels, by) for by in (True, False))
+    modelled, plain = (mean_courses(observed, times, ["x"], labels, by) for by in (MODEL, PAPER))
     np.testing.assert_allclose(modelled["mean"], whole.mean(axis=0), atol=0.08)
     assert plain["mean"].iloc[-1] < whole[:, -1].mean() - 1
     assert modelled["count"].tolist() == np.isfinite(observed.stack()).sum(axis=(0, 2)).tolist()
+
+
+def test_a_skewed_biomarker_is_modelled_as_transformed_and_described_as_measured():
+    whole, observed, times = sickest_leave(3000)
+    skewed = Series(np.exp(observed.values / 3), observed.offsets)
+    spec = Preparation(transform={"x": "log"})
+    course = mean_courses(skewed, times, ["x"], np.zeros(3000, int), spec)
+    np.testing.assert_allclose(course["mean"], np.exp(whole / 3).mean(axis=0), rtol=0.03)
+
+
+def test_no_mean_lies_beyond_a_ceiling():
+    _, observed, times = sickest_leave()
+    capped = Series(np.minimum(observed.values + times, 3), observed.offsets)
+    labels = (capped.stack()[:, 0, 0] > 1).astype(int)
+    assert mean_courses(capped, times, ["x"], labels, MODEL)["mean"].max() <= 3
+
+
+def test_flat_courses_stay_alike_when_each_is_standardised():
+    visits = two_groups(100, 7)
+    number = visits.id.str[1:].astype(int)
+    visits = visits.assign(x=visits.x.where(number % 2 == 1, 10))[visits.t <= 12 + number % 29]
+    labels = trajecta.run(SIMPLE | {"scale": "per_series"}, visits).labels()
+    assert labels.cluster[labels.patient.str[1:].astype(int) % 2 == 0].nunique() == 1
 
 
 def test_intervals_cover_the_true_mean():
     covered = []
     for seed in range(60):
         _, observed, times = sickest_leave(200, seed)
-        course = mean_courses(observed, times, ["x"], np.zeros(200, int), True)
+        course = mean_courses(observed, times, ["x"], np.zeros(200, int), MODEL)
         covered.append((course.low < 0.3 * TIMES) & (course.high > 0.3 * TIMES))
     assert np.mean(covered, axis=0).min() > 0.85
 
@@ -64,7 +89,7 @@ def test_without_gaps_the_model_gives_the_plain_mean_and_its_error():
     observed = Series.from_stack(whole[:, :, None])
     model = mixed_model.fit(observed, times, [mixed_model.choose_knots(times[:, 0], True, 4)])
     curve = mixed_model.mean_curve(model, observed, times)
-    np.testing.assert_allclose(curve, [whole.mean(axis=0), stats.sem(whole)], rtol=1e-4)
+    np.testing.assert_allclose(curve[:2], [whole.mean(axis=0), stats.sem(whole)], rtol=1e-4)
 
 
 @pytest.mark.parametrize("timeline", ["auto", "as_observed"])
@@ -84,7 +109,7 @@ def test_trends_on_pbcseq_are_those_of_statsmodels(reference, timeline):
 def test_a_line_through_exact_values_is_exact():
     values = np.array([[1, 3, 5, np.nan], [2, 4, 6, 8], [np.nan, 5, 7, 9]])[:, :, None]
     times = np.tile(np.arange(4.0), 3)[:, None]
-    found = trends(Series.from_stack(values), times, ["x"], np.zeros(3, int), True)
+    found = trends(Series.from_stack(values), times, ["x"], np.zeros(3, int), MODEL)
     assert found.loc[0, ["slope", "intercept"]].tolist() == pytest.approx([2, 2], abs=0.01)
 
 

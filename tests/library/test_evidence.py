@@ -154,6 +154,20 @@ def test_awkward_cohorts_still_get_a_verdict(spec):
     assert trajecta.run(spec).evidence.verdict in ("no_evidence", "confounded")
 
 
+def test_a_real_group_that_leaves_early_is_still_supported():
+    visits = several_groups("level")
+    visits = visits[(visits.group == 0) | (visits.t < 18) | (visits.id % 5 == 0)]
+    evidence = trajecta.run(SPEC, visits).evidence
+    assert (evidence.verdict, evidence.follow_up.kappa > 0.5) == ("supported", True)
+    assert trajecta.run(SPEC | {"fill": "carry_forward"}, visits).evidence.verdict == "confounded"
+
+
+def test_a_group_at_the_floor_is_still_a_group():
+    visits = several_groups("level")
+    visits["x"] *= visits.group
+    assert trajecta.run(SPEC, visits).evidence.distinct_groups == [[0], [1]]
+
+
 def test_follow_up_does_not_pass_for_biology():
     visits = follow_up.late_visits(drift=1)
     assert trajecta.run(SPEC | {"timeline": "as_observed"}, visits).evidence.verdict == "confounded"

@@ -66,6 +66,14 @@ def test_ages_count_from_the_first_visit():
     assert (summary.time_origin, summary.timeline) == ("first_visit", {"x": [0, 2.1, 4.2]})
 
 
+@pytest.mark.parametrize(("name", "youngest"), [("t", 18), ("Age (years)", 2)])
+def test_young_ages_with_a_long_follow_up_are_still_ages(name, youngest):
+    rows = [(i, youngest + i / 4 + 5 * visit, 1) for i in range(50) for visit in range(6)]
+    frame = pd.DataFrame(rows, columns=["id", name, "x"])
+    summary, _ = prepare(frame, columns={"patient": "id", "time": name})
+    assert summary.time_origin == "first_visit"
+
+
 def test_days_since_surgery_are_taken_as_given():
     rng = np.random.default_rng(0)
     rows = [(i, day, day) for i in range(50) for day in (rng.integers(-14, 60), 90, 180, 270)]

@@ -81,6 +81,10 @@ def test_ages_dates_words_and_other_units_give_the_same(visits):
     ("change", "message"),
     [
         ({"end": 1.0}, "Are the units the same"),
+        (
+            {"end": lambda table: 30 * (table.groupby("id").t.transform("max") + 3)},
+            "Give the scale",
+        ),
         ({"end": -1}, "negative"),
         ({"s": 0}, "No patient has this event"),
         ({"s": lambda table: table.s.replace(0, 3)}, "which status means censored"),
@@ -136,8 +140,8 @@ def test_clusters_that_part_only_after_the_landmark_say_nothing_at_it(method):
 
 def test_unrelated_deaths_seldom_differ():
     spec = SIMPLE | {"survival": follow_up.SURVIVAL, "methods": [{"k": 2}]}
-    results = (trajecta.run(spec, follow_up.late_visits(3, seed)) for seed in range(30))
-    assert sum(result.survival.log_rank_p_value < 0.05 for result in results) <= 4
+    results = (trajecta.run(spec, follow_up.late_visits(3, seed)) for seed in range(80))
+    assert sum(result.survival.log_rank_p_value < 0.05 for result in results) <= 9
 
 
 def test_patients_who_were_not_clustered_are_at_risk_too(visits):

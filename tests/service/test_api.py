@@ -30,6 +30,22 @@ def test_a_job_gives_what_the_library_gives(api):
     assert "'models'" in problem(api.get(f"{job}/tables/model"), 404)
 
 
+def test_a_dated_study_is_validated_in_a_second_cohort(api):
+    visits = two_groups(60)
+    start, number = pd.Timestamp("2020-01-06"), visits.id.str[1:].astype(int)
+    visits["end"] = start + pd.to_timedelta(np.where(number % 2, 30, 60) + number, "D")
+    visits = visits.assign(t=start + pd.to_timedelta(visits.t, "D"), died=1)
+    survival = {"time": "end", "status": "died", "event": 1}
+    spec = SIMPLE | {"survival": survival, "dataset": api.upload(visits)}
+    first = api.get(f"{(job := api.run(spec))}/result").json()
+    assign = {"analysis": "assign", "job": job.rpartition("/")[2], "survival": survival}
+    placed = api.run(assign | {"dataset": spec["dataset"]})
+    assert api.get(f"{placed}/result").json()["survival"] == first["survival"]
+    assert first["survival"]["crude"][0]["low"] > 1
+    assert api.get(f"{placed}/tables/landmark").text == api.get(f"{job}/tables/landmark").text
+    assert "Time since 2020-01-06 (days)" in api.get(f"{placed}/report").text
+
+
 def test_evidence_and_assignment_are_those_of_the_library(api):
     spec, new = SIMPLE | {"evidence": True}, two_groups(6, seed=1)
     job, local = (

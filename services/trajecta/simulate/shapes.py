@@ -115,9 +115,15 @@ ONE_GROUP: dict[str, Simulator] = {
     "Score with a ceiling": lambda n, rng: _score(28.5 - 2.5 * courses(n, rng), 0, 30),
     "Score with a floor and a ceiling": lambda n, rng: _score(5 + 5 * courses(n, rng), 0, 10),
     "Limit of detection": lambda n, rng: np.maximum(courses(n, rng), -0.5),
+    "Half the limit where below it": lambda n, rng: np.where(
+        (values := courses(n, rng)) < 0, -np.log(2), values
+    ),
     "Random dropout": lambda n, rng: _drop_out(courses(n, rng), rng),
     "The sickest drop out": lambda n, rng: _leave_above(_rising(n, rng), rng, 3.5),
     "Most of the sick drop out": lambda n, rng: _leave_above(_rising(n, rng), rng, 2),
+    "Log-normal, the sickest drop out": lambda n, rng: np.exp(
+        0.5 * _leave_above(_rising(n, rng), rng, 1.5)
+    ),
     "Log-normal with dropout": lambda n, rng: _drop_out(np.exp(0.7 * courses(n, rng)), rng),
     "Counts with dropout": lambda n, rng: _drop_out(_counts(n, rng, 1), rng),
     "Late entry": lambda n, rng: _enter_late(courses(n, rng) + 6 * TIME, rng),

@@ -41,7 +41,7 @@ class Cohort:
 
     def to_plain(self) -> dict[str, Any]:
         return {
-            "summary": self.summary.model_dump(),
+            "summary": self.summary.model_dump(mode="json"),
             "reason": self.reason,
             "observed": self.observed.values,
             "offsets": self.observed.offsets,

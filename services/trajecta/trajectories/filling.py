@@ -41,6 +41,9 @@ def fill_and_scale(
 
     if spec.scale == "per_series":
         values = standardise_each(Series(values, observed.offsets))
+        if models:  # or the slight drift of a flat course's filled end would be blown up
+            low, high = (each.reduceat(observed.values, firsts) for each in (np.fmin, np.fmax))
+            values[(low == high)[observed.owners]] = 0
     if learned is None:
         centre, spread = learn_scale(values, spec.scale)
         learned = Scaling(

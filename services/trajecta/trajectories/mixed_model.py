@@ -43,6 +43,8 @@ class MixedModel(BaseModel):
 class MeanCurve(NamedTuple):
     values: Floats
     errors: Floats  # standard errors
+    patients: Floats  # a row for each patient, with their expected values
+    variances: Floats  # and those of a new value around them
 
 
 def choose_knots(times: Floats, on_timeline: bool, most_own: int) -> Knots:
@@ -69,7 +71,7 @@ def fit(observed: Series, times: Floats, knots: list[Knots]) -> MixedModel:
     firsts = np.cumsum(own_counts) - own_counts
 
     # One imagined patient with a smooth course steadies the fit in a small cohort.
-    prior = sparse.block_diag([_smooth_correlation(count) for count in own_counts]).toarray()
+    prior = sparse.block_diag([_smooth_covariance(count) for count in own_counts]).toarray()
     covariance, noise, fitted = prior, np.full(len(knots), 0.25), np.zeros(len(data.values))
     for _ in range(MOST_ROUNDS):
         posterior = _Posterior(data, covariance, noise)
@@ -116,7 +118,8 @@ def mean_curve(model: MixedModel, observed: Series, times: Floats) -> MeanCurve:
     posterior = _posterior(model, observed, times)
     data, means, n = posterior.data, posterior.mean_curves(), len(observed)
     residuals = data.values - data.mean_design @ means
-    residuals -= data.own_design @ posterior.deviations(means).ravel()
+    deviations = posterior.deviations(means)
+    residuals -= data.own_design @ deviations.ravel()
     by_patient = sparse.coo_array(
         (residuals / model.noise[0], (data.patient, np.arange(len(residuals)))), (n, len(residuals))
     )
@@ -124,7 +127,15 @@ def mean_curve(model: MixedModel, observed: Series, times: Floats) -> MeanCurve:
         posterior.information(), (by_patient @ data.mean_design).T.toarray()
     )
     errors = np.sqrt((influence**2).sum(axis=1) * n / max(n - 1, 1))
-    return MeanCurve(means * model.spread[0] + model.centre[0], errors * model.spread[0])
+    (knots,), (centre,), (spread,) = model.knots, model.centre, model.spread
+    own = np.array([np.interp(knots.mean, knots.own, each) for each in np.eye(len(knots.own))])
+    variances = ((posterior.covariances @ own) * own).sum(axis=1)[data.pattern] + model.noise[0]
+    return MeanCurve(
+        values=means * spread + centre,
+        errors=errors * spread,
+        patients=(means + deviations @ own) * spread + centre,
+        variances=variances * spread**2,
+    )
 
 
 def share_times(observed: Series, times: Floats) -> bool:
@@ -258,6 +269,8 @@ def _interpolation(
     return sparse.csr_array((weights.ravel(), columns.ravel(), rows), (len(time), size * blocks))
 
 
-def _smooth_correlation(knots: int) -> Floats:
-    places = np.linspace(0, 1, knots)
-    return np.asarray(np.exp(-np.abs(places[:, None] - places) / 2))
+def _smooth_covariance(knots: int) -> Floats:
+    """Of a straight line, with a little room to bend."""
+    places = np.linspace(-1, 1, knots)
+    bending = np.exp(-np.abs(places[:, None] - places) / 4)
+    return np.asarray(0.5 + 0.25 * np.outer(places, places) + 0.05 * bending)

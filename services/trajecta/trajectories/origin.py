@@ -1,5 +1,6 @@
 """What time counts from: the file's own zero, a start date, or each patient's first visit."""
 
+import re
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -27,7 +28,8 @@ def choose_origin(visits: Visits) -> list[str]:
     together, spans = bool(counts.max() > counts.sum() / 2), (last - first)[last > first]
     span = np.median(spans) if len(spans) else 0
     early, late = np.quantile(first[known], [0.1, 0.9])
-    near_zero = not is_date and early <= span
+    is_age = "age" in re.findall("[a-z]+", (visits.spec.columns.time or "").lower())
+    near_zero = not (is_date or is_age) and early <= span and starts[0] <= span / 2
 
     origin = visits.spec.time_origin
     if origin == "first_visit" or (origin == "auto" and not (together or near_zero)):
@@ -46,8 +48,8 @@ def choose_origin(visits: Visits) -> list[str]:
     differ = f"The first visits of the {known.sum():,} patients are at different times"
     if not near_zero:
         return [
-            f"{differ} far from zero, as ages are, so time counts from each one's first visit. To "
-            "take the times as they are, set time_origin to given."
+            f"{differ} that look like ages or years, so time counts from each one's first visit. "
+            "To take the times as they are, set time_origin to given."
         ]
     warning = (
         f"{differ} near zero, so the times are taken to count from one event, such as surgery. To "

@@ -185,8 +185,7 @@ class TrajectoriesResult(Result):
         observed = Series(cohort["observed"], cohort["offsets"])
         if name in ("courses", "trends"):
             describe = courses.mean_courses if name == "courses" else courses.trends
-            by_model = self.spec.fill == "model"
-            return describe(observed, cohort["times"], found.biomarkers, labels, by_model)
+            return describe(observed, cohort["times"], found.biomarkers, labels, self.spec)
         patients, included = self._load("patients"), cohort["reason"] < 0
         if name == "transitions" and self.spec.diagnosis:
             stages = self.spec.diagnosis.stages

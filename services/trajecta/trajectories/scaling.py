@@ -1,10 +1,12 @@
-"""Putting biomarkers on a common scale."""
+"""A biomarker's scale: its bounds, and making it common to all."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from trajecta.arrays import Floats
 from trajecta.distance.series import Series
+
+PILE = 0.02  # the share of values at the lowest or highest one that makes it a floor or ceiling
 
 
 def learn_scale(values: Floats, scale: str) -> tuple[Floats, Floats]:
@@ -24,6 +26,14 @@ def standardise_each(series: Series) -> Floats:
     means = np.add.reduceat(values, firsts) / lengths
     deviations = np.sqrt(np.add.reduceat((values - means[owners]) ** 2, firsts) / lengths)
     return rescale(values, means[owners], true_spread(deviations, means)[owners])
+
+
+def bounds(values: Floats) -> tuple[float, float]:
+    """The floor and the ceiling at which values pile up; infinite where there is none."""
+    low, high = values.min(), values.max()
+    enough = max(3, PILE * len(values))
+    floor = low if (values == low).sum() >= enough else -np.inf
+    return floor, high if (values == high).sum() >= enough else np.inf
 
 
 def true_spread(spread: Floats, level: ArrayLike) -> Floats:

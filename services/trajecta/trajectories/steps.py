@@ -51,7 +51,7 @@ def prepare(work: Work) -> Split:
         )
         cohort.summary.sampling = sampling_for(spec, cohort.summary.included, work.memory)
         work.save(f"cohort-{index}", cohort.to_plain(), keep=True)
-        summaries.append(cohort.summary.model_dump())
+        summaries.append(cohort.summary.model_dump(mode="json"))
         if cohort.summary.sampling:
             samples, stretches = sampling.plan(work, index, cohort, 0.9 * share / len(sets))
             first, second = first + samples, second + stretches

@@ -10,6 +10,8 @@ from trajecta.arrays import Bools, Floats
 
 class Transform(NamedTuple):
     function: Callable[[Floats], Floats]
+    # The mean in original units, of what is normal with this mean and variance once transformed.
+    mean_of: Callable[[Floats, Floats], Floats]
     takes: Callable[[Floats], Bools]
     fault: str  # of the values that it does not take
     phrase: str  # as a methods paragraph says it
@@ -17,15 +19,28 @@ class Transform(NamedTuple):
 
 TRANSFORMS = {
     "log": Transform(
-        np.log, lambda x: x > 0, "has no logarithm: it is zero or less", "log-transformed"
+        function=np.log,
+        mean_of=lambda mean, variance: np.exp(mean + variance / 2),
+        takes=lambda x: x > 0,
+        fault="has no logarithm: it is zero or less",
+        phrase="log-transformed",
     ),
     "log1p": Transform(
-        np.log1p, lambda x: x > -1, "has no log1p: it is -1 or less", "transformed to log(1 + x)"
+        function=np.log1p,
+        mean_of=lambda mean, variance: np.expm1(mean + variance / 2),
+        takes=lambda x: x > -1,
+        fault="has no log1p: it is -1 or less",
+        phrase="transformed to log(1 + x)",
     ),
     "sqrt": Transform(
-        np.sqrt, lambda x: x >= 0, "has no square root: it is negative", "square-root-transformed"
+        function=np.sqrt,
+        mean_of=lambda mean, variance: np.maximum(mean, 0) ** 2 + variance,
+        takes=lambda x: x >= 0,
+        fault="has no square root: it is negative",
+        phrase="square-root-transformed",
     ),
 }
+UNCHANGED = Transform(np.asarray, lambda mean, _: mean, np.isfinite, "", "")
 
 
 def transformed(values: Floats, names: list[str], transforms: Mapping[str, str]) -> Floats:

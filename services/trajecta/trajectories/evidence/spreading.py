@@ -12,9 +12,8 @@ from scipy.special import ndtri
 
 from trajecta.arrays import Floats, Ints
 from trajecta.distance.series import Series
-from trajecta.trajectories.transforms import TRANSFORMS
-
-PILE = 0.02  # the share of values at the lowest or highest one that makes it a floor or ceiling
+from trajecta.trajectories.scaling import bounds
+from trajecta.trajectories.transforms import TRANSFORMS, UNCHANGED
 
 
 def spread_out(observed: Series, transforms: Sequence[str | None], rng: Generator) -> Series:
@@ -28,13 +27,14 @@ def spread_out(observed: Series, transforms: Sequence[str | None], rng: Generato
 
 
 def _spread(values: Floats, patient: Ints, transform: str | None, rng: Generator) -> Floats:
-    function = TRANSFORMS[transform].function if transform else np.asarray
+    function = TRANSFORMS.get(transform or "", UNCHANGED).function
     half_step = function(values + _step(values) / 2) - function(values)
     # One shift for each patient, since a steady patient is rounded alike at every visit.
     shift = rng.uniform(-1, 1, patient.max() + 1)[patient]
     spread = function(values) + half_step * shift
 
-    side = _at_bounds(values)
+    floor, ceiling = bounds(values)
+    side = np.select([values == floor, values == ceiling], [-1, 1], 0)
     inside = side == 0
     if 2 < inside.sum() < len(values):
         # Those at a bound continue the normal quantiles of the rest, in their patients' order.
@@ -44,7 +44,9 @@ def _spread(values: Floats, patient: Ints, transform: str | None, rng: Generator
         scores[order] = ndtri((np.arange(len(values)) + 0.5) / len(values))
         slope = np.polyfit(scores[inside], spread[inside], 1)[0]
         beyond = scores - np.clip(scores, scores[inside].min(), scores[inside].max())
-        spread = np.where(inside, spread, function(values) - side * half_step + slope * beyond)
+        # From where the rest ends, since laboratories write half the limit for what is below it.
+        edge = np.where(side < 0, spread[inside].min(), spread[inside].max())
+        spread = np.where(inside, spread, edge + slope * beyond)
     return np.asarray(spread + half_step * rng.uniform(-1, 1, len(values)))
 
 
@@ -55,12 +57,3 @@ def _step(values: Floats) -> float:
     if common.sum() < 2 or counts[common].sum() < 0.8 * len(values):
         return 0
     return float(np.quantile(np.diff(distinct[common]), 0.5, method="lower"))
-
-
-def _at_bounds(values: Floats) -> Ints:
-    """-1 for a value at a floor, 1 for one at a ceiling, and 0 for the others."""
-    side = np.zeros(len(values), np.int64)
-    for sign, bound in ((-1, values.min()), (1, values.max())):
-        if (values == bound).sum() >= max(3, PILE * len(values)):
-            side[values == bound] = sign
-    return side

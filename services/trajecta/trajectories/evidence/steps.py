@@ -66,7 +66,14 @@ def examine(work: Work) -> None:
     first_values = patients["first_values"][model.biomarkers].add_prefix("first ")
     follow_up = audit(cohort, labels, pd.concat([first_values, patients.get("covariates")], axis=1))
     groups, p_value, gap, tested = separation
-    verdict, sentence = judge(groups, p_value, model.admissible, follow_up.kappa, series.is_ragged)
+    verdict, sentence = judge(
+        groups,
+        p_value,
+        model.admissible,
+        follow_up.kappa,
+        series.is_ragged,
+        spec.fill == "model" and spec.is_on_timeline,
+    )
     covers, covers_all_models = _covers(draft)
     times = cohort.times[cohort.observed.rows_of(sample)]
     evidence = Evidence(

@@ -7,16 +7,28 @@ CONFOUNDING_KAPPA, CONFOUNDING_KAPPA_RAGGED = 0.5, 0.3
 
 
 def judge(
-    groups: list[list[int]], p_value: float, admissible: bool, kappa: float, ragged: bool
+    groups: list[list[int]],
+    p_value: float,
+    admissible: bool,
+    kappa: float,
+    ragged: bool,
+    allows_for_dropout: bool,
 ) -> tuple[Verdict, str]:
-    """`groups` lists the clusters that no gap separates."""
+    """`groups` lists the clusters that no gap separates.
+
+    A sick group does leave sooner. That explains a gap only where the way of filling makes one.
+    """
     k = sum(map(len, groups))
     p = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
-    if kappa >= (CONFOUNDING_KAPPA_RAGGED if ragged else CONFOUNDING_KAPPA):
+    follow_visits = kappa >= (CONFOUNDING_KAPPA_RAGGED if ragged else CONFOUNDING_KAPPA)
+    if follow_visits and (len(groups) == 1 or not allows_for_dropout):
         return "confounded", (
             f"These {k} clusters can largely be told from how often and how long patients were "
             "seen, so they may reflect follow-up rather than the measurements."
+            + " No clear gap separates them."
+            * (len(groups) == 1)
         )
+    also = " They also differ much in how long patients were seen." * follow_visits
     if len(groups) == 1 and not admissible:
         return "no_evidence", (
             f"These {k} clusters are too small or leave out too many patients to count as evidence "
@@ -30,10 +42,10 @@ def judge(
     if len(groups) == k:
         return "supported", (
             f"These {k} clusters are distinct groups: fewer patients lie between them than would "
-            f"in one continuous population ({p})."
+            f"in one continuous population ({p}).{also}"
         )
     listed = "; ".join(" + ".join(map(str, group)) for group in groups)
     return "supported", (
         f"These {k} clusters form {len(groups)} distinct groups, with gaps between them ({p}): "
-        f"clusters {listed}. No clear gap separates the clusters within a group."
+        f"clusters {listed}. No clear gap separates the clusters within a group.{also}"
     )

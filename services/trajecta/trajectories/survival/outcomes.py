@@ -40,6 +40,8 @@ def read_outcomes(
             clock, warnings = choose_clock(time, status == CENSORED, last_value, visits)
     time = on_clock(time, clock, visits)
     warnings += _check_against_visits(time, status == CENSORED, last_value)
+    if clock != "visit_clock" and options.clock == "auto" and options.scale == 1:
+        warnings += _check_not_too_long(time, last_value)
     return Outcomes(pd.DataFrame({"time": time, "status": status}), clock, warnings)
 
 
@@ -97,6 +99,22 @@ def _check_against_visits(time: Floats, censored: Bools, last_value: Floats) -> 
             "survival.clock and survival.scale."
         ]
     return []
+
+
+def _check_not_too_long(time: Floats, last_value: Floats) -> list[str]:
+    """Days beside months would keep the dead at risk. A short phase of visits looks alike."""
+    known = ~np.isnan(time) & (last_value > 0)
+    if known.sum() < 10 or np.quantile(time[known] / last_value[known], 0.05) < 3:
+        return []
+    said = "Nearly all survival times are over three times as long as the patient was seen"
+    ranks = pd.DataFrame({"time": time, "last": last_value})[known].corr("spearman")
+    if ranks.to_numpy()[0, 1] > 0.5:
+        raise InputError(
+            f"{said}, and they grow with it. Give the scale that turns them into the visits' unit "
+            "or, if they are in that unit, set clock.",
+            field="survival.scale",
+        )
+    return [f"{said}. If they are in another unit than the visits, set survival.scale."]
 
 
 def _statuses(sources: Sources, options: SurvivalOptions) -> Floats:
