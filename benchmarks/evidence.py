@@ -15,7 +15,6 @@ from dtaidistance import dtw_ndim
 from joblib import Parallel, delayed
 from scipy.spatial.distance import squareform
 from sklearn.metrics import silhouette_score
-from trajecta.trajectories.evidence.stability import without_clusters
 
 import trajecta
 from benchmarks.interfaces import over_http
@@ -26,6 +25,7 @@ from trajecta.clustering.contract import Space
 from trajecta.registry import parse_spec
 from trajecta.tables.reading import read_path
 from trajecta.trajectories.cohort import build_cohort, read_biomarker
+from trajecta.trajectories.evidence.stability import without_clusters
 from trajecta.trajectories.filling import complete
 from trajecta.trajectories.visits import read_visits
 

@@ -16,18 +16,22 @@ from trajecta_cli.summary import print_summary
 Report = Callable[[float, str], None]
 
 
-def analyse(spec: dict[str, Any], file: Path | None, out: Path, server: str | None) -> None:
+def analyse(
+    spec: dict[str, Any], file: Path | None, out: Path, server: str | None, sheet: str | None = None
+) -> None:
     out.mkdir(parents=True, exist_ok=True, mode=0o700)
     with _progress_bar() as report:
         if server:
-            _remotely(spec, file, out, server, report)
+            _remotely(spec, file, sheet, out, server, report)
         else:
-            _here(spec, file, out, report)
+            _here(spec, file, sheet, out, report)
     print_summary(json.loads((out / "result.json").read_bytes()))
     print(f"\nThe report is {out / 'report.html'}, beside result.json and the tables.")
 
 
-def _here(spec: dict[str, Any], file: Path | None, out: Path, report: Report) -> None:
+def _here(
+    spec: dict[str, Any], file: Path | None, sheet: str | None, out: Path, report: Report
+) -> None:
     # Or a sixth of a small job goes on looking for garbage among the libraries' own objects.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
@@ -36,7 +40,7 @@ def _here(spec: dict[str, Any], file: Path | None, out: Path, report: Report) ->
     from trajecta.runner import run
     from trajecta.tables.writing import to_csv
 
-    result = run(spec, file, progress=report)
+    result = run(spec, file, sheet=sheet, progress=report)
     (out / "result.json").write_bytes(text := result.model_dump_json(indent=1).encode())
     for name in result.table_names:
         (out / f"{name}.csv").write_bytes(to_csv(result.table(name)))
@@ -47,13 +51,15 @@ def _here(spec: dict[str, Any], file: Path | None, out: Path, report: Report) ->
             np.save(out / "distances.npy", result.distances())
 
 
-def _remotely(spec: dict[str, Any], file: Path | None, out: Path, url: str, report: Report) -> None:
+def _remotely(
+    spec: dict[str, Any], file: Path | None, sheet: str | None, out: Path, url: str, report: Report
+) -> None:
     from trajecta_cli.client import Client
 
     client = Client(url)
     report(0, "uploading")
     if file:
-        spec = spec | {"dataset": client.upload(file)}
+        spec = spec | {"dataset": client.upload(file, sheet)}
     for field, value in spec.items():  # a second table may be named by its path
         if isinstance(value, dict) and (path := Path(str(value.get("dataset", "")))).is_file():
             spec = spec | {field: value | {"dataset": client.upload(path)}}

@@ -23,9 +23,10 @@ class Client:
             base_url=url, headers=headers, timeout=600, trust_env=not is_local
         )
 
-    def upload(self, path: Path) -> str:
+    def upload(self, path: Path, sheet: str | None = None) -> str:
+        query = {} if sheet is None else {"sheet": sheet}
         with path.open("rb") as file:
-            return str(self._json("POST", "/datasets", files={"file": file})["id"])
+            return str(self._json("POST", "/datasets", params=query, files={"file": file})["id"])
 
     def download(self, path: str, target: Path) -> None:
         with self._answer("GET", path) as response, target.open("wb") as file:

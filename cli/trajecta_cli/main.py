@@ -47,6 +47,7 @@ def run(
     evidence: Annotated[bool | None, typer.Option(help="Test whether they are real.")] = None,
     preset: Annotated[str | None, typer.Option(help="A whole study: adni.")] = None,
     control: Annotated[str | None, typer.Option(help="For scans: the control group.")] = None,
+    sheet: Annotated[str | None, typer.Option(help="Of a workbook with several.")] = None,
     spec: Annotated[
         Path | None, typer.Option(help="A JSON spec, which the flags override.")
     ] = None,
@@ -61,7 +62,7 @@ def run(
 
     flags = {"patient": patient, "time": time, "biomarkers": biomarkers, "log": log, "k": k}
     flags |= {"covariates": covariates, "preset": preset, "control": control}
-    analyse(build_spec(spec, flags, evidence), file, out, server)
+    analyse(build_spec(spec, flags, evidence), file, out, server, sheet)
 
 
 @app.command()

@@ -29,6 +29,12 @@ def suggest(name: str, known: Iterable[str]) -> str:
     return f"There are: {some(by_lower.values(), most=20)}."
 
 
+def in_rows(numbers: Iterable[int], most: int = 5) -> str:
+    listed = sorted(numbers)
+    more = f" and {len(listed) - most:,} more" * (len(listed) > most)
+    return f"row{'s' * (len(listed) > 1)} {', '.join(map(str, listed[:most]))}{more}"
+
+
 def some(names: Iterable[object], most: int = 5) -> str:
     """The first few names, for a message."""
     listed = list(names)

@@ -51,13 +51,14 @@ def run(
     data: Data | None = None,
     *,
     others: Mapping[str, Data | Result] | None = None,
+    sheet: str | None = None,
     threads: int | None = None,
     progress: Callable[[float, str], None] | None = None,
 ) -> Result:
     """Run an analysis on a DataFrame or a file, or on the data inside the spec.
 
     Any other dataset or job that the spec names is looked up in `others`, or else read as a path.
-    `progress` is called with a share from 0 to 1 and the stage.
+    `sheet` is for data in a workbook. `progress` is called with a share from 0 to 1 and the stage.
     """
     spec = spec.model_copy() if isinstance(spec, Spec) else parse_spec(spec)
     sources = dict(others or {})
@@ -68,7 +69,9 @@ def run(
     if data is not None:
         sources["data"] = data
     datasets = {
-        name: inline if inline and name == "data" else _read(sources.get(name, name))
+        name: inline
+        if inline and name == "data"
+        else _read(sources.get(name, name), sheet if name == spec.dataset else None)
         for name in spec.datasets()
     }
     control = Control(threads or available_cores())
@@ -95,7 +98,7 @@ def run(
     return outcome.attach(work.kept.__getitem__)
 
 
-def _read(data: Data | Result) -> Dataset:
+def _read(data: Data | Result, sheet: str | None) -> Dataset:
     if isinstance(data, Result):
         raise InputError("A result is no dataset.")
-    return read_frame(data) if isinstance(data, pd.DataFrame) else read_path(Path(data))
+    return read_frame(data) if isinstance(data, pd.DataFrame) else read_path(Path(data), sheet)

@@ -2,12 +2,13 @@
 
 import json
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from trajecta.errors import InputError, suggest
+from trajecta.errors import InputError, some, suggest
 
 
 class Options(BaseModel):
@@ -44,17 +45,27 @@ def finite(value: float) -> float | None:
 
 def read_json(data: bytes) -> Any:
     try:
-        value = json.loads(data)
+        value = json.loads(data, object_pairs_hook=_without_repeats)
         if b"\\ud" in data or b"\\uD" in data or b"\xed" in data:
             json.dumps(value, ensure_ascii=False).encode()  # refuses half of a surrogate pair
     except json.JSONDecodeError as error:
         where = f"line {error.lineno}, column {error.colno}"
         raise InputError(f"The spec is not valid JSON: {error.msg} at {where}.") from None
+    except InputError:
+        raise
     except RecursionError:
         raise InputError("The spec is nested too deeply.") from None
     except ValueError:
         raise InputError("The spec is not valid JSON.") from None
     return value
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON would keep only the last of two equal keys, and so drop a field or a patient."""
+    if len(found := dict(pairs)) < len(pairs):
+        repeated = [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]
+        raise InputError(f"The key {some(repeated)} stands twice in one object of the spec.")
+    return found
 
 
 def explain(errors: Iterable[Mapping[str, Any]]) -> InputError:

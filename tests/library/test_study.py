@@ -51,6 +51,13 @@ def test_the_preset_can_be_narrowed_and_ignores_row_order(study):
         pd.testing.assert_frame_equal(narrow.labels(model.id), result.labels(model.id))
 
 
+@pytest.mark.parametrize(("patients", "categories"), [(12, 9), (60, 3), (20_000, 3)])
+def test_sparse_tables_of_any_size_get_an_exact_test(patients, categories):
+    values = pd.Series(np.minimum(np.arange(patients), categories - 1).astype(str))
+    found = compare(values, np.arange(patients) % 2)
+    assert (found.test, found.p_value) == ("fisher_monte_carlo", pytest.approx(1, abs=0.02))
+
+
 def test_the_papers_descriptions_are_of_observed_values_for_any_model():
     visits = simulate_cohort(300)
     spec = ADNI | {

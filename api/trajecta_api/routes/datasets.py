@@ -19,7 +19,7 @@ def upload_dataset(
     backend: UsingBackend,
     owner: Owner,
     sheet: Annotated[
-        str | None, Query(description="Of a workbook; by default the largest.")
+        str | None, Query(description="Of a workbook that has several with data.")
     ] = None,
 ) -> Dataset:
     """Store a table, or a zip of scans. The answer shows how it was read."""

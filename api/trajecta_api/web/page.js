@@ -18,17 +18,20 @@ let dataset;
 
 const field = id => $(id).closest(".field");
 
-async function upload(file) {
+async function upload(file, sheet) {
   const body = new FormData();
   body.append("file", file);
-  $("job").hidden = $("columns").hidden = true;
+  $("job").hidden = $("columns").hidden = $("ask-sheet").hidden = true;
+  $("sheet").value = "";
   $("file-error").textContent = "";
   $("read").textContent = `Reading ${file.name}…`;
   try {
-    dataset = await json("/datasets", { method: "POST", body });
+    dataset = await json(sheet ? `/datasets?sheet=${encodeURIComponent(sheet)}` : "/datasets", { method: "POST", body });
   } catch (problem) {
     $("read").textContent = "";
     $("file-error").textContent = problem.detail;
+    $("ask-sheet").hidden = problem.field !== "sheet";
+    $("sheet").onchange = () => upload(file, $("sheet").value);
     return false;
   }
   describe(dataset);

@@ -8,7 +8,7 @@ from trajecta.analysis import Inputs, Result, Step
 from trajecta.errors import InputError, NotFoundError
 from trajecta.tables.summary import DateOrder
 from trajecta.trajectories.capacity import most_patients, too_many
-from trajecta.trajectories.checks import check_descriptors, check_table, survival_columns
+from trajecta.trajectories.checks import check_descriptors, check_missing_keys, check_table
 from trajecta.trajectories.inline import InlineData
 from trajecta.trajectories.result import CohortSummary
 from trajecta.trajectories.saved import SavedModel
@@ -20,6 +20,7 @@ from trajecta.trajectories.spec import (
     Preparation,
     SurvivalOptions,
     TimeOrigin,
+    VisitTimes,
 )
 from trajecta.trajectories.survival.result import Survival
 
@@ -34,6 +35,7 @@ class AssignSpec(InlineData):
     model: str | None = Field(None, description="By default its selected model.")
     columns: Columns | None = Field(None, description="By default the earlier job's.")
     missing: Missing | dict[str, Missing] | None = Field(None, description="Likewise.")
+    visit_times: VisitTimes | None = Field(None, description="Likewise.")
     date_order: DateOrder | None = Field(None, description="Never inherited: it is the file's.")
     time_origin: TimeOrigin = Field("auto", description="By default the model's.")
     min_visits: int | None = Field(
@@ -64,7 +66,12 @@ class AssignSpec(InlineData):
             raise InputError(str(error), field="job") from None
 
     def preparation(self, saved: SavedModel) -> Preparation:
-        own = {"columns": self.columns, "missing": self.missing, "min_visits": self.min_visits}
+        own: dict[str, object] = {
+            "columns": self.columns,
+            "missing": self.missing,
+            "min_visits": self.min_visits,
+        }
+        own |= {"visit_times": self.visit_times}
         given = {name: value for name, value in own.items() if value is not None}
         return saved.preparation.model_copy(update=given | {"date_order": self.date_order})
 
@@ -78,8 +85,10 @@ class AssignSpec(InlineData):
         if summary.kind == "series" and self.time_origin != "auto":
             raise InputError("time_origin does not apply to series.", field="time_origin")
         patient = check_table(preparation := self.preparation(saved), summary)
-        wanted = survival_columns(self.survival)
+        wanted = self.survival.descriptors() if self.survival else []
         check_descriptors(wanted, preparation, self.patient_table, summary, inputs)
+        if self.missing is not None:
+            check_missing_keys(preparation, self.patient_table, summary, inputs)
         patients, methods = patient.distinct or summary.rows, [saved.method]
         if self.recluster and patients > most_patients(methods, inputs.memory):
             message = f"{too_many(patients, methods, inputs.memory)} Placing them needs no matrix."

@@ -24,7 +24,7 @@ from trajecta.trajectories.warnings import about_cohort
 def assign(work: Workspace[AssignSpec]) -> Result:
     spec, dataset = work.spec, work.dataset(work.spec.required_dataset())
     saved = spec.saved_model(work)
-    visits = read_visits(dataset, spec.preparation(saved))
+    visits = read_visits(dataset, spec.preparation(saved), saved.time_unit)
     if saved.time_unit and visits.time_unit not in (None, saved.time_unit):
         message = (
             f"The model counts time in {saved.time_unit}, and this data in {visits.time_unit}."
@@ -69,6 +69,7 @@ def assign(work: Workspace[AssignSpec]) -> Result:
         result.survival, warnings = analyse_survival(work, study, saved, spec.survival, [])
         result.warnings += warnings
         result.table_names += ["survival", "landmark"]
+    result.warnings += visits.warnings
     return result
 
 

@@ -67,8 +67,16 @@ def _compare_counts(table: np.ndarray) -> Comparison:
     elif table.shape == (2, 2):
         test, p_value = "fisher_exact", scipy.stats.fisher_exact(table).pvalue
     else:
-        draws = scipy.stats.MonteCarloMethod(
-            n_resamples=9999, batch=500, rng=np.random.default_rng(0)
-        )
-        test, p_value = "fisher_monte_carlo", scipy.stats.fisher_exact(table, method=draws).pvalue
+        test, p_value = "fisher_monte_carlo", _fisher_by_draws(table)
     return Comparison(test, p_value, "cramer_v", effect)
+
+
+def _fisher_by_draws(table: np.ndarray, draws: int = 9999, batch: int = 500) -> float:
+    """SciPy's own way fails where a table has more cells than patients, or far fewer."""
+    tables = scipy.stats.random_table(
+        table.sum(axis=1), table.sum(axis=0), seed=np.random.default_rng(0)
+    )
+    observed, as_rare = tables.logpmf(table) + 1e-9, 0
+    for start in range(0, draws, batch):
+        as_rare += (tables.logpmf(tables.rvs(min(batch, draws - start))) <= observed).sum()
+    return (as_rare + 1) / (draws + 1)

@@ -31,6 +31,7 @@ class Grid(NamedTuple):
     rows: Ints
     read: Reading
     labels: dict[str, dict[str, str]] | None = None
+    decimal_marks: list[set[str]] | None = None  # for each column, if not all its cells show them
 
 
 def is_text(cells: pa.Array) -> bool:

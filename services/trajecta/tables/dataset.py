@@ -3,20 +3,33 @@
 import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from trajecta.arrays import Floats, Ints
-from trajecta.errors import InputError
-from trajecta.tables.cells import ABSENT_NUMBER, as_text, encode, is_text, without
+from trajecta.arrays import Bools, Floats, Ints
+from trajecta.errors import InputError, in_rows
+from trajecta.tables.cells import ABSENT_NUMBER, as_text, encode, is_text, mask, without
 from trajecta.tables.numbers import Numbers, parse_numbers
 from trajecta.tables.summary import Column, Summary
-from trajecta.tables.times import UNITS, compact_dates, parse_times
+from trajecta.tables.times import (
+    UNITS,
+    are_placeholders,
+    compact_dates,
+    lack_their_day,
+    parse_times,
+)
 
 _STORED = ("table", "rows", "matrices", "images")
 Codes = Sequence[float | str]  # values that a spec declares to mean "missing"
+
+
+class ColumnTimes(NamedTuple):
+    values: Floats
+    unit: str | None  # if the way that they are written tells it
+    warnings: list[str]
 
 
 @dataclass(frozen=True)
@@ -37,13 +50,24 @@ class Dataset:
         return cls(Summary(**plain["summary"]), *(plain[name] for name in _STORED))
 
     def cells(self, column: Column, at: Ints | None = None, missing: Codes = ()) -> pa.Array:
+        """A code matches in any letter case, as a number however it is written, and as a label."""
         cells = self.table[column.name].combine_chunks()
         cells = cells if at is None else cells.take(at)
-        if missing and is_text(cells):
-            return without(cells, pa.array([spell(code) for code in missing]))
-        if numeric := [code for code in missing if not isinstance(code, str)]:
-            return without(cells.cast(pa.float64()), pa.array(numeric, pa.float64()))
-        return cells
+        if not missing:
+            return cells
+        words = {spell(code).casefold() for code in missing}
+        words |= {
+            code for code, label in (column.labels or {}).items() if label.casefold() in words
+        }
+        codes = parse_numbers(pa.array(words, pa.string()), ".")
+        numbers = codes.values[~np.isnan(codes.values) & ~codes.censored]
+        with np.errstate(over="ignore"):  # a float32 column has -9.9 as -9.8999996
+            numbers = np.append(numbers, numbers.astype(np.float32))
+        values = parse_numbers(cells, column.decimal)
+        is_code = np.isin(values.values, numbers) & ~values.censored
+        if is_text(cells):
+            is_code |= mask(pc.is_in(pc.utf8_lower(cells), pa.array(words, pa.string())))
+        return pc.if_else(is_code, None, cells) if is_code.any() else cells
 
     def numbers(self, column: Column, at: Ints | None = None, missing: Codes = ()) -> Numbers:
         """Refuses a cell that is neither a number nor missing."""
@@ -53,9 +77,6 @@ class Dataset:
             raise not_a_number(column, rows[numbers.unreadable.argmax()])
         if numbers.ambiguous.any():
             raise ambiguous_number(column, rows[numbers.ambiguous.argmax()])
-        numbers.values[np.isin(numbers.values, [c for c in missing if not isinstance(c, str)])] = (
-            np.nan
-        )
         return numbers
 
     def texts(
@@ -66,19 +87,37 @@ class Dataset:
         words = as_text(distinct).to_pylist()
         return codes, [column.labels.get(w, w) for w in words] if column.labels else words
 
-    def times(
-        self, column: Column, date_order: str | None, missing: Codes = ()
-    ) -> tuple[Floats, str | None]:
-        """The times, and their unit if the way that they are written tells it."""
-        if column.kind not in UNITS:
+    def times(self, column: Column, date_order: str | None, missing: Codes = ()) -> ColumnTimes:
+        """Numbers, dates or HH:MM."""
+        kind = column.mostly or column.kind
+        if kind not in UNITS:
             values = self.numbers(column, missing=missing).values
             days = compact_dates(values)
-            return (values, None) if days is None else (days, UNITS["date"])
+            return ColumnTimes(values, None, []) if days is None else self._dates(column, days)
+        if column.date_order == "ambiguous" and date_order is None:
+            raise ambiguous_dates(column)
         codes, words = encode(without(self.cells(column, missing=missing), ABSENT_NUMBER))
-        times = parse_times(words, column.kind, date_order or column.date_order)
+        times = parse_times(words, kind, date_order or column.date_order)
         if (wrong := np.append(times.unreadable, False)[codes]).any():
             raise not_a_time(column, self.rows[wrong.argmax()])
-        return np.append(times.values, np.nan)[codes], UNITS[column.kind]
+        values = np.append(times.values, np.nan)[codes]
+        if kind == "clock":
+            return ColumnTimes(values, UNITS[kind], [])
+        return self._dates(column, values, np.append(lack_their_day(words), False)[codes])
+
+    def _dates(self, column: Column, days: Floats, no_day: Bools | None = None) -> ColumnTimes:
+        def where(flags: Bools) -> str:
+            return f"In column {column.name!r}, {in_rows(self.rows[flags].tolist())}"
+
+        warnings = []
+        if (placeholder := are_placeholders(days)).any():
+            days = np.where(placeholder, np.nan, days)
+            warnings += [f"{where(placeholder)}, a placeholder such as 1900-01-01 is left out."]
+        # Where no date has its day, the first of the month serves as well as any.
+        if no_day is not None and 0 < (no_day & ~placeholder).sum() < np.isfinite(days).sum():
+            days = days + 14 * no_day
+            warnings += [f"{where(no_day)}, a date without its day is taken as the 15th."]
+        return ColumnTimes(days, UNITS["date"], warnings)
 
 
 def spell(code: float | str) -> str:
@@ -102,11 +141,17 @@ def ambiguous_number(column: Column, row: object, field: str | None = None) -> I
 
 
 def not_a_time(column: Column, row: object, field: str | None = None) -> InputError:
-    return InputError(
-        f"Column {column.name!r} has no readable time in row {row}. Times must all be numbers, "
-        "or dates in one order of day and month, or HH:MM, or visit codes such as bl and m12.",
-        field=field,
+    advice = {
+        "date": "Other rows have dates, in one order of day and month. Correct it, or list it "
+        "under `missing`.",
+        "clock": "Other rows have HH:MM. Correct it, or list it under `missing`.",
+    }.get(
+        column.mostly or column.kind,
+        "Times are numbers, dates, HH:MM, or labels such as Baseline and Week 2. Give those of "
+        'other labels in visit_times, as in {"V04": 12}.',
     )
+    message = f"Column {column.name!r} has no readable time in row {row}. {advice}"
+    return InputError(message, field=field)
 
 
 def ambiguous_dates(column: Column) -> InputError:

@@ -27,14 +27,14 @@ def parse_numbers(cells: pa.Array, decimal: str | None) -> Numbers:
     # A cast that fails is slow, so the first cells are tried first.
     if not is_text(cells) or decimal != ",":
         with contextlib.suppress(pa.ArrowInvalid):
-            cells[:100].cast(pa.float64())
+            cells[:100].cast(pa.float64(), safe=False)
             values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
             unreadable = np.abs(values) > LARGEST_VALUE
             return Numbers(np.where(unreadable, np.nan, values), nowhere, unreadable, nowhere)
 
     codes, words = encode(without(cells, ABSENT_NUMBER))
     by_point, by_comma = _read(words, "."), _read(words, ",")
-    differ = np.abs(by_point - by_comma) > 0
+    differ = (by_point < by_comma) | (by_point > by_comma)
     ambiguous = differ & mask(pc.match_substring(words, ",")) & (decimal is None)
     first, second = (by_comma, by_point) if decimal == "," else (by_point, by_comma)
     values = np.where(np.isnan(first), second, first)
@@ -59,7 +59,7 @@ def decimal_marks(cells: pa.Array) -> set[str]:
 
 
 def _first_with(cells: pa.Array, mark: str, count: int = 500) -> pa.Array:
-    if mark.encode() not in cells.buffers()[2].to_pybytes():  # far quicker than cell by cell
+    if mark.encode() not in bytes(cells.buffers()[2] or b""):  # far quicker than cell by cell
         return cells[:0]
     early = cells[: 20 * count]
     found = early.filter(pc.match_substring(early, mark))

@@ -20,9 +20,10 @@ class Column(BaseModel):
     censored: int = Field(0, description="Assay limits such as >1700, read as the limit.")
     decimal: Literal[".", ","] | None = Field(None, description="Null where nothing shows it.")
     date_order: DateOrder | Literal["ambiguous"] | None = None
+    mostly: Kind | None = Field(None, description="Of text: what its other cells are.")
     unreadable_row: int | None = Field(None, description="The first row that makes it text.")
     ambiguous_row: int | None = Field(None, description="The first number such as 1,234.")
-    labels: dict[str, str] | None = Field(None, description="SPSS or Stata value labels.")
+    labels: dict[str, str] | None = Field(None, description="The file's own value labels.")
 
 
 class Reading(BaseModel):
@@ -34,6 +35,8 @@ class Reading(BaseModel):
     sheets: list[str] | None = None
     header_row: int | None = None
     skipped_rows: int = Field(0, description="Blank rows, repeated headers, totals and notes.")
+    footer_rows: list[int] = Field([], description="Those skipped as totals or notes.")
+    skipped_columns: list[str] = Field([], description="They hold lists or records.")
     short_rows: int = Field(0, description="Rows that end early; their last cells are missing.")
 
 
@@ -71,6 +74,8 @@ class Summary(BaseModel):
     def column(self, name: str, field: str) -> Column:
         if found := self.find(name):
             return found
+        if match(name, self.read.skipped_columns):
+            raise InputError(f"Column {name!r} holds lists or records, not values.", field=field)
         hint = suggest(name, [column.name for column in self.columns])
         raise InputError(f"There is no column {name!r}. {hint}", field=field)
 

@@ -1,4 +1,4 @@
-"""Visit times that are not plain numbers: dates (days), HH:MM (hours), visit codes (months)."""
+"""Times that are written as dates (in days) or as HH:MM (in hours)."""
 
 import re
 from typing import NamedTuple
@@ -12,12 +12,14 @@ from trajecta.arrays import Bools, Floats
 from trajecta.tables.cells import mask
 from trajecta.tables.summary import DateOrder, Kind
 
-UNITS: dict[Kind, str] = {"date": "days", "clock": "hours", "visit_code": "months"}
+UNITS: dict[Kind, str] = {"date": "days", "clock": "hours"}
 
-_CLOCK = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
-_VISIT = re.compile(r"(m|month|y|year)[ _]?(\d+)")
-_FIRST_VISITS = ("bl", "baseline", "sc", "scmri", "screening")
-_NO_VISIT = re.compile(r"f|nv|uns\d*")  # failed screening, no visit, unscheduled
+_CLOCK = re.compile(r"(-?)(\d{1,9}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
+_WITHOUT_DAY = r"^(\d{4}-\d\d|\d\d?/\d{4}|[A-Za-z]+\W*\d{4})$"
+# What databases, spreadsheets and UK Biobank write where a date is not known.
+_PLACEHOLDERS = ["1800-01-01", "1909-09-09", "1970-01-01", "2037-07-07", "2099-12-31"]
+_PLACEHOLDER_YEARS = [(1, 1753), (1899, 1903), (2999, 9999)]
+YEAR = 365.25
 _YEAR_LAST = r"^(?P<a>\d\d?)(?P<mark>[-/.]) ?(?P<b>\d\d?)[-/.] ?(?P<year>\d{4}|\d\d)(?P<rest> .*)?$"
 _OTHER_DATES = (
     r"(?i)^\d{4}[-/.]\d\d?[-/.]\d\d?([ T].*)?$|^\d{4}-\d\d$|^\d\d?/\d{4}$"
@@ -33,28 +35,39 @@ class Times(NamedTuple):
 
 
 def parse_times(words: pa.Array, kind: Kind, date_order: str | None = None) -> Times:
-    """Read distinct, non-empty cells as one kind of time."""
+    """Read distinct, non-empty cells as dates or as HH:MM."""
     if kind == "date":
         return _dates(words, date_order)
-    read = _hours if kind == "clock" else visit_months
-    values = [read(word) for word in words.to_pylist()]
-    return Times(np.array(values, np.float64), np.array([v is None for v in values], bool))
+    hours = np.array([_hours(word) for word in words.to_pylist()], np.float64)
+    return Times(hours, np.isnan(hours))
 
 
-def visit_months(word: str) -> float | None:
-    """NaN for a code that stands for no scheduled visit; None for what is not a code."""
-    word = word.casefold()
-    if word in _FIRST_VISITS:
-        return 0.0
-    if found := _VISIT.fullmatch(word):
-        return float(found[2]) * (12 if found[1][0] == "y" else 1)
-    return np.nan if _NO_VISIT.fullmatch(word) else None
+def lack_their_day(words: pa.Array) -> Bools:
+    return mask(pc.match_substring_regex(words, _WITHOUT_DAY))
+
+
+def are_placeholders(days: Floats) -> Bools:
+    """Dates such as 1900-01-01, where they lie years from all the others."""
+    year = 1970 + np.floor(days / YEAR + 0.002)
+    known = np.array(_PLACEHOLDERS, "datetime64[D]").astype(np.float64)
+    suspect = np.isin(np.floor(days), known)
+    for first, last in _PLACEHOLDER_YEARS:
+        suspect |= (year >= first) & (year <= last)
+    others = days[~suspect & ~np.isnan(days)]
+    if len(others) == 0:
+        return np.zeros(len(days), bool)
+    is_far = (days < others.min() - 5 * YEAR) | (days > others.max() + 5 * YEAR)
+    return np.asarray(suspect & is_far)
 
 
 def compact_dates(numbers: Floats) -> Floats | None:
-    """Days, if every number is a date such as 20240131."""
+    """Days, if every number is a date such as 20240131, or every one a month such as 202401."""
     known = numbers[~np.isnan(numbers)]
-    if len(known) == 0 or known.min() < 18000101 or known.max() > 21991231 or (known % 1).any():
+    if len(known) == 0 or known.min() < 190001 or (known % 1).any():
+        return None
+    if known.max() <= 219912:
+        numbers, known = 100 * numbers + 1, 100 * known + 1
+    if known.min() < 18000101 or known[known != 99991231].max(initial=0) > 21991231:
         return None
     distinct, codes = np.unique(numbers, return_inverse=True)
     words = pd.Index(distinct).astype("Int64").astype("str")
@@ -62,9 +75,11 @@ def compact_dates(numbers: Floats) -> Floats | None:
     return days if np.array_equal(np.isnan(days), np.isnan(numbers)) else None
 
 
-def _hours(word: str) -> float | None:
-    found = _CLOCK.fullmatch(word)
-    return found and int(found[1]) + int(found[2]) / 60 + float(found[3] or 0) / 3600
+def _hours(word: str) -> float:
+    if not (found := _CLOCK.fullmatch(word)):
+        return np.nan
+    hours = int(found[2]) + int(found[3]) / 60 + float(found[4] or 0) / 3600
+    return -hours if found[1] else hours
 
 
 def _dates(words: pa.Array, order: str | None) -> Times:

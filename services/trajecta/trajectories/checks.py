@@ -1,18 +1,18 @@
 """What a spec and its datasets' summaries show to be wrong, before any work is queued."""
 
+import math
+
 from trajecta.analysis import Inputs
 from trajecta.errors import InputError, suggest
 from trajecta.tables.dataset import ambiguous_dates, ambiguous_number, not_a_number, not_a_time
-from trajecta.tables.summary import Column, Summary
+from trajecta.tables.summary import Column, Summary, loosely
 from trajecta.trajectories.capacity import check_capacity
-from trajecta.trajectories.layout import visit_columns
+from trajecta.trajectories.layout import descriptor_columns, visit_columns
 from trajecta.trajectories.spec import (
     MAX_MODELS,
     PatientTable,
     Preparation,
-    SurvivalOptions,
     TrajectoriesSpec,
-    as_covariates,
 )
 
 
@@ -21,7 +21,8 @@ def check(spec: TrajectoriesSpec, inputs: Inputs) -> None:
     patient = check_table(spec, summary)
     _check_names(spec)
     _check_timelines(spec)
-    check_descriptors(_descriptors(spec), spec, spec.patient_table, summary, inputs)
+    check_missing_keys(spec, spec.patient_table, summary, inputs)
+    check_descriptors(spec.descriptors(), spec, spec.patient_table, summary, inputs)
     models = len(spec.sets()) * spec.models_per_set()
     if not 0 < models <= MAX_MODELS:
         message = f"The spec gives {models:,} models; there must be 1 to {MAX_MODELS:,}."
@@ -54,17 +55,18 @@ def check_table(spec: Preparation, summary: Summary) -> Column:
             ("divide_by", spec.divide_by.values()),
         ):
             for name in names:
-                wide = [] if time else [column for column, _ in visit_columns(summary, name)]
+                wide = [] if time else visit_columns(summary, spec, name, None).columns
                 if not (time or wide or field == "divide_by"):
                     message = f"Name the time column, or have columns such as {name}_0, {name}_12."
                     raise InputError(message, field="columns.time")
-                for column in wide or [summary.column(name, field)]:
+                used = [each.column for each in wide if not math.isnan(each.time)]
+                for column in used or [summary.column(name, field)]:
                     _check_numbers(spec, name, column, field, may_be_empty=bool(wide))
     return found["patient"]
 
 
-def _declares_text(spec: Preparation, name: str) -> bool:
-    return any(isinstance(code, str) for code in spec.missing_codes(name))
+def _declares_text(spec: Preparation, *names: str) -> bool:
+    return any(isinstance(code, str) for code in spec.missing_codes(*names))
 
 
 def _check_numbers(
@@ -74,13 +76,19 @@ def _check_numbers(
         raise InputError(f"Column {column.name!r} has no values.", field=field)
     if column.ambiguous_row:
         raise ambiguous_number(column, column.ambiguous_row, field)
-    if column.kind == "text" and not _declares_text(spec, name):
+    if column.kind == "text" and not _declares_text(spec, name, column.name):
         raise not_a_number(column, column.unreadable_row, field)
     if column.kind not in ("number", "text", "empty"):
         raise InputError(f"Column {column.name!r} holds times, not numbers.", field=field)
 
 
 def _check_time(spec: Preparation, column: Column) -> None:
+    if spec.visit_times:
+        if column.kind in ("date", "clock"):
+            raise InputError(
+                f"Column {column.name!r} holds times, not labels.", field="visit_times"
+            )
+        return
     if column.kind == "text" and column.unreadable_row and not _declares_text(spec, column.name):
         raise not_a_time(column, column.unreadable_row, "columns.time")
     if column.kind in ("text", "empty"):
@@ -119,20 +127,17 @@ def _check_timelines(spec: TrajectoriesSpec) -> None:
             raise InputError("The timeline has fewer points than min_visits.", field="min_visits")
 
 
-def _descriptors(spec: TrajectoriesSpec) -> list[tuple[str, str]]:
-    wanted = [("covariates", covariate.column) for covariate in spec.covariate_options()]
-    if spec.diagnosis:
-        wanted += [("diagnosis.column", spec.diagnosis.column)]
-        wanted += [("diagnosis.baseline_column", spec.diagnosis.baseline_column or "")]
-    return wanted + survival_columns(spec.survival)
-
-
-def survival_columns(survival: SurvivalOptions | None) -> list[tuple[str, str]]:
-    if survival is None:
-        return []
-    adjusting = as_covariates(survival.adjust_for or [])
-    wanted = [("survival.time", survival.time), ("survival.status", survival.status)]
-    return wanted + [("survival.adjust_for", covariate.column) for covariate in adjusting]
+def check_missing_keys(
+    spec: Preparation, patient_table: PatientTable | None, summary: Summary, inputs: Inputs
+) -> None:
+    """Codes that are listed for a name that nothing has would be ignored."""
+    tables = [summary] + ([inputs.summary(patient_table.dataset)] if patient_table else [])
+    known = spec.variables() + [column.name for table in tables for column in table.columns]
+    spelled = {loosely(name) for name in known}
+    for key in spec.missing if isinstance(spec.missing, dict) else ():
+        if loosely(key) not in spelled:
+            message = f"{key!r} is no column, and no variable of the spec. {suggest(key, known)}"
+            raise InputError(message, field="missing")
 
 
 def check_descriptors(
@@ -147,9 +152,16 @@ def check_descriptors(
     if patient_table:
         second = inputs.summary(patient_table.dataset)
         second.column(patient_table.key(spec), "patient_table.patient")
+    columns = spec.columns
+    if columns and columns.variable:  # the names are cells, which the summary does not list
+        return
+    tables = [(summary, columns is not None and columns.time is None)] + [(second, True)] * bool(
+        second
+    )
     for field, name in wanted:
-        in_cells = spec.columns is not None and spec.columns.variable is not None
-        if name and not (
-            in_cells or (second and second.find(name)) or visit_columns(summary, name)
+        if not any(
+            descriptor_columns(table, spec, name, None).columns if is_wide else table.find(name)
+            for table, is_wide in reversed(tables)
+            if table
         ):
             summary.column(name, field)

@@ -55,8 +55,12 @@ class Cohort:
 
 
 def read_biomarker(visits: Visits, name: str) -> Biomarker:
-    read, censored = visits.numbers(name)
+    read, censored = visits.numbers(name, over_time=True)
     timed = read.where(~np.isnan(read.time))
+    if len(read.value) and not len(timed.value):
+        raise InputError(
+            f"None of the rows with a value of {name!r} has a time.", field="columns.time"
+        )
     values = average_repeats(timed)
     counts = ValueCounts(
         read=len(read.value),
@@ -65,19 +69,25 @@ def read_biomarker(visits: Visits, name: str) -> Biomarker:
         averaged=len(timed.value) - len(values.value),
     )
     if divisor_name := visits.spec.divide_by.get(name):
-        divisor = average_repeats(visits.numbers(divisor_name)[0])
-        # Complex numbers sort by patient and then time, which makes them one key.
-        ours, theirs = (
-            v.patient + 1j * np.nan_to_num(v.time, nan=1e300) for v in (values, divisor)
-        )
-        at = np.searchsorted(theirs, ours)
-        usable = (np.append(theirs, np.nan)[at] == ours) & (np.append(divisor.value, 0)[at] != 0)
+        divisor = _divisors(visits, divisor_name, values)
+        usable = ~np.isnan(divisor) & (divisor != 0)
         counts.without_divisor = int((~usable).sum())
-        values = values.where(usable)._replace(
-            value=values.value[usable] / divisor.value[at[usable]]
-        )
+        values = values.where(usable)._replace(value=values.value[usable] / divisor[usable])
         values = values.where(np.abs(values.value) <= LARGEST_VALUE)
     return Biomarker(values, counts)
+
+
+def _divisors(visits: Visits, name: str, values: Values) -> Floats:
+    """For each value, the divisor at the same visit, or NaN."""
+    divisor = average_repeats(visits.numbers(name, over_time=True)[0])
+    ours, theirs = (
+        # A table with a row per patient may have one column for all visits, such as a head size.
+        v.patient + 1j * np.nan_to_num(v.time, nan=1e300) * visits.varies(name)
+        for v in (values, divisor)
+    )
+    # Complex numbers sort by patient and then time, which makes them one key.
+    at = np.searchsorted(theirs, ours)
+    return np.where(np.append(theirs, np.nan)[at] == ours, np.append(divisor.value, 0)[at], np.nan)
 
 
 def build_cohort(

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from trajecta.analysis import Spec
 from trajecta.distance.series import pack
@@ -19,6 +19,13 @@ class InlineData(Spec):
 
     visits: list[dict[str, Any]] | None = Field(None, description="The table, a row per object.")
     series: dict[str, list[Any]] | None = Field(None, description="Ready series by patient.")
+
+    @field_validator("series", mode="before")
+    @classmethod
+    def _each_patient_once(cls, series: Any) -> Any:
+        if isinstance(series, dict) and len(set(map(str, series))) < len(series):
+            raise InputError("A patient is there twice, as a number and as text.")
+        return series
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

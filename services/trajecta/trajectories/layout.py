@@ -1,32 +1,122 @@
-"""Where a named variable is in a table, judged from its summary alone."""
+"""Where a variable is in a table with a row per patient, judged from its summary alone."""
 
 import re
+from typing import NamedTuple
 
-from trajecta.errors import InputError
-from trajecta.tables.summary import Column, Summary, loosely
-from trajecta.tables.times import visit_months
+from trajecta.errors import InputError, some
+from trajecta.tables.summary import Column, Summary
+from trajecta.tables.visit_labels import label_times, read_label, spelling
+from trajecta.trajectories.spec import Preparation
 
-_NUMBERED_VISIT = re.compile(r"([a-z]*)_?(\d+(?:_\d+)?)_?([a-z]*)")
-_VISIT_WORDS = {"", "t", "v", "d", "w", "h", "visit", "day", "week", "hour", "wave", "time"}
-_VISIT_WORDS |= {"m", "y", "days", "weeks", "hours", "months", "years", "wk", "mo", "yr"}
+# UK Biobank writes field, visit and reading as 4080-1.0, f.4080.1.0 or p4080_i1_a0.
+_FIELD = re.compile(r"[a-z]?_?\d+")
+_READING = re.compile(r"(i\d+)_a\d+")
+_TWO_NUMBERS = re.compile(r"(\d+)_(\d+)")
 
 
-def visit_columns(summary: Summary, name: str) -> list[tuple[Column, float]]:
-    """The columns such as bili_0 and bili_12, or MMSE_bl and MMSE_m06, with their times."""
-    stem = loosely(name)
-    found, spellings = [], set()
+class VisitColumn(NamedTuple):
+    column: Column
+    time: float = 0.0
+    is_screening: bool = False
+
+
+class Layout(NamedTuple):
+    columns: list[VisitColumn]
+    unit: str | None = None
+    is_order: bool = False  # the times only number the visits
+    unread: tuple[str, ...] = ()  # columns that look as if they belonged
+
+
+def visit_columns(summary: Summary, spec: Preparation, name: str, unit: str | None) -> Layout:
+    """The columns such as bili_0 and bili_12, or MMSE_bl and MMSE_m06, with their times.
+
+    A column that may be a visit, but has no time, is asked about.
+    """
+    labels, unknown = _labelled_columns(summary, spec, name)
+    if not labels and (len(unknown) < 2 or summary.find(name)):
+        return Layout([])
+    _check_readings(name, labels, spec)
+    found = label_times(list(labels.values()), spec.visit_times, unit)
+    unread = [plain.name] if (plain := summary.find(name)) and plain.name not in labels else []
+    if 0 not in found.times:  # then a column with the bare name may be the baseline
+        unknown = unread + unknown
+    if unknown:
+        raise InputError(
+            f"Column {some(unknown)} may be a visit of {name!r}, but its time is not known. Give "
+            f'it in visit_times, as in {{"{unknown[0]}": 12}}, or give null if it is no visit.',
+            field="visit_times",
+        )
+    columns = [
+        VisitColumn(summary.column(column, name), float(time), bool(is_screening))
+        for column, time, is_screening in zip(labels, found.times, found.is_screening, strict=True)
+    ]
+    return Layout(columns, found.unit, found.is_order, tuple(unread))
+
+
+def descriptor_columns(summary: Summary, spec: Preparation, name: str, unit: str | None) -> Layout:
+    """A covariate or an outcome is the column of that very name, or else one for each visit."""
+    labels, _ = _labelled_columns(summary, spec, name)
+    if plain := summary.find(name):
+        return Layout([VisitColumn(plain)], unread=tuple(c for c in labels if c != plain.name))
+    layout = visit_columns(summary, spec, name, unit) if labels else Layout([])
+    # One age2 is more likely a square than a visit.
+    return layout if len(labels) > 1 or all(c.time == 0 for c in layout.columns) else Layout([])
+
+
+def _labelled_columns(
+    summary: Summary, spec: Preparation, name: str
+) -> tuple[dict[str, str], list[str]]:
+    """Of the columns that begin with the name: each visit's with its label, and doubtful others."""
+    stem, own = spelling(name), {spelling(label) for label in spec.visit_times}
+    named_apart = [spelling(other) for other in spec.variables() if spelling(other) != stem]
+    labels, others = {}, {}
     for column in summary.columns:
-        suffix = loosely(column.name).removeprefix(stem)
+        whole = spelling(column.name)
+        suffix = whole.removeprefix(stem)
         # Without a separator, CD4's visit 0 could not be told from a column CD40.
-        if suffix == loosely(column.name) or (stem[-1:].isdigit() and suffix[:1].isdigit()):
+        if (
+            suffix == whole
+            or (stem[-1:].isdigit() and suffix[:1].isdigit())
+            or whole in named_apart
+        ):
             continue
-        suffix = suffix.lstrip("_-")
-        if (months := visit_months(suffix)) is not None and months >= 0:
-            found.append((column, months))
-            spellings |= {"m"} if months else set()
-        elif (parts := _NUMBERED_VISIT.fullmatch(suffix)) and parts[1] + parts[3] in _VISIT_WORDS:
-            found.append((column, time := float(parts[2].replace("_", "."))))
-            spellings |= {(parts[1] + parts[3])[:1]} if time else set()
-    if len(spellings) > 1:
-        raise InputError(f"The visit columns of {name!r} count time in different units.")
-    return found
+        is_separated, label = suffix.startswith("_"), suffix.removeprefix("_")
+        reading = _READING.fullmatch(label) or (
+            _FIELD.fullmatch(stem) and _TWO_NUMBERS.fullmatch(label)
+        )
+        label = reading[1] if reading else label
+        if whole in own:
+            labels[column.name] = whole
+        elif label in own or (label and read_label(label) and (is_separated or label != "f")):
+            labels[column.name] = label
+        elif "number" in (column.kind, column.mostly) and (
+            is_separated or re.match(r"\d|[a-z]\d", label)
+        ):
+            others[column.name] = label
+    # bili_direct_0 and bili_direct_12, beside bili_0 and bili_12, are another variable.
+    visits = set(labels.values())
+    prefixes = [
+        label.removesuffix(f"_{v}")
+        for label in others.values()
+        for v in visits
+        if label.endswith(f"_{v}")
+    ]
+    another = {prefix for prefix in prefixes if prefixes.count(prefix) >= min(len(visits), 2)}
+    doubtful = [
+        c for c, label in others.items() if not any(label.startswith(f"{p}_") for p in another)
+    ]
+    return labels, doubtful
+
+
+def _check_readings(name: str, labels: dict[str, str], spec: Preparation) -> None:
+    """sbp_1_1, sbp_1_2 and sbp_2_1 are hardly at times 1.1, 1.2 and 2.1, but they could be."""
+    own = {spelling(label) for label in spec.visit_times}
+    pairs = [_TWO_NUMBERS.fullmatch(label) for label in labels.values() if label not in own]
+    seconds = {pair[2] for pair in pairs if pair}
+    if len(pairs) > 2 and all(pairs) and {"1"} < seconds <= {"0", "1", "2", "3", "4"}:
+        raise InputError(
+            f"The columns of {name!r}, such as {some(labels, 2)}, may be readings within visits or "
+            "fractions of time. Give the time of each in visit_times; readings at one time are "
+            "averaged.",
+            field="visit_times",
+        )

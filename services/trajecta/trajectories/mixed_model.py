@@ -14,6 +14,7 @@ from scipy import sparse
 
 from trajecta.arrays import Floats, Ints
 from trajecta.distance.series import Series
+from trajecta.trajectories.scaling import true_spread
 
 MOST_ROUNDS, TOLERANCE = 100, 1e-3  # of a round's change in the curves, in standard deviations
 LEAST_VARIANCE = 1e-8  # keeps data without noise from making a matrix singular
@@ -65,7 +66,7 @@ def fit(observed: Series, times: Floats, knots: list[Knots]) -> MixedModel:
     per_patient = observed.values.size / len(observed)
     observed, times = thinned(observed, times, max(int(FITTED_VALUES / per_patient), FEWEST_FITTED))
     centre, spread = np.nanmean(observed.values, axis=0), np.nanstd(observed.values, axis=0)
-    spread[spread <= 1e-12 * np.abs(centre)] = 1
+    spread = np.where(true_spread(spread, centre) > 0, spread, 1 + np.abs(centre))
     data = _Data(observed, times, knots, centre, spread)
     counts, own_counts = np.bincount(data.channel), [len(each.own) for each in knots]
     firsts = np.cumsum(own_counts) - own_counts

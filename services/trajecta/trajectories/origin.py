@@ -23,7 +23,7 @@ def choose_origin(visits: Visits) -> list[str]:
     if visits.time is None or visits.spec.columns is None:
         return []
     first, last = visits.first_and_last_times()
-    known, is_date = ~np.isnan(first), visits.time_unit == "days"
+    known, is_date = ~np.isnan(first), visits.is_dated
     starts, counts = np.unique(first[known], return_counts=True)
     together, spans = bool(counts.max() > counts.sum() / 2), (last - first)[last > first]
     span = np.median(spans) if len(spans) else 0
@@ -67,7 +67,7 @@ def follow_origin(visits: Visits, saved: SavedModel, asked: str) -> list[str]:
         return []
     first, _ = visits.first_and_last_times()
     origin = saved.preparation.time_origin if asked == "auto" else asked
-    if origin == "given" and visits.time_unit != "days":
+    if origin == "given" and not visits.is_dated:
         _count_from(visits, visits.origins, "given")
         return []
     if origin == "first_visit" or saved.dates is None:

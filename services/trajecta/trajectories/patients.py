@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from trajecta.arrays import Bools, Floats
 from trajecta.errors import InputError, some
 from trajecta.tables.dataset import Dataset
 from trajecta.tables.summary import loosely
+from trajecta.trajectories.ids import join_ids
 from trajecta.trajectories.spec import Columns, Covariate, Diagnosis, PatientTable, Preparation
 from trajecta.trajectories.timeline import starts_of_runs
 from trajecta.trajectories.visits import Values, Visits, read_visits
@@ -30,14 +30,17 @@ class Sources:
         if second is None:
             return cls(visits)
         columns = Columns(patient=second.key(visits.spec))
-        options = Preparation(columns=columns, missing=visits.spec.missing)
+        options = Preparation(
+            columns=columns, missing=visits.spec.missing, visit_times=visits.spec.visit_times
+        )
         table = read_visits(load(second.dataset), options)
+        table.time_unit = visits.time_unit
         if len(twice := np.flatnonzero(np.bincount(table.patient) > 1)):
             named = some(table.ids.take(twice).to_pylist())
             raise InputError(f"Patient {named} has several rows there.", field="patient_table")
-        place = pc.index_in(table.ids, visits.ids).fill_null(-1).to_numpy().astype(np.int64)
-        if (place < 0).all():
-            raise InputError("The two tables have no patient in common.", field="patient_table")
+        place, warnings = join_ids(table.ids, visits.ids)
+        visits.warn(table.warnings + warnings)
+        table.warnings = visits.warnings
         table.ids, table.patient = visits.ids, place[table.patient]
         return cls(visits, table)
 
@@ -99,7 +102,7 @@ def read_diagnoses(sources: Sources, diagnosis: Diagnosis) -> tuple[pd.DataFrame
 def _stages(sources: Sources, diagnosis: Diagnosis, column: str) -> Values:
     names = {stage: stage for stage in diagnosis.stages} | diagnosis.aliases
     number = {_spelling(name): diagnosis.stages.index(stage) for name, stage in names.items()}
-    values, words = sources.holding(column).texts(column)
+    values, words = sources.holding(column).texts(column, over_time=column == diagnosis.column)
     # "MCI to Dementia" is the stage that was reached.
     known = [
         number.get(_spelling(w), number.get(_spelling(w).rpartition("_to_")[2], -1)) for w in words

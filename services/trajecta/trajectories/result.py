@@ -121,6 +121,10 @@ class TrajectoriesResult(Result):
         if self.spec.columns:
             preparation["timeline"] = cohort.timeline or "as_observed"
             preparation["time_origin"] = cohort.time_origin
+        if self.spec.columns and not self.spec.columns.time:
+            # A covariate such as bili_limit is no visit of bili, also where it is not read.
+            others = dict.fromkeys(name for _, name in self.spec.descriptors())
+            preparation["visit_times"] = others | self.spec.visit_times
         preparation["divide_by"] = {
             k: v for k, v in self.spec.divide_by.items() if k in found.biomarkers
         }

@@ -1,6 +1,7 @@
 """The spec of the `trajectories` analysis."""
 
 import itertools
+from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -10,7 +11,7 @@ from trajecta.clustering.options import ALGORITHMS, NEED_EUCLIDEAN, Admissibilit
 from trajecta.errors import InputError, suggest
 from trajecta.schema import Options
 from trajecta.tables.dataset import Dataset
-from trajecta.tables.summary import DateOrder
+from trajecta.tables.summary import DateOrder, loosely
 from trajecta.trajectories import presets
 from trajecta.trajectories.inline import InlineData
 
@@ -36,6 +37,7 @@ Timeline = Annotated[
 Names = Annotated[list[str], Field(min_length=1, max_length=1000), AfterValidator(_distinct)]
 Missing = Annotated[list[float | str], Field(max_length=1000)]
 TimeOrigin = Literal["auto", "given", "first_visit"]
+VisitTimes = Annotated[dict[str, float | None], Field(max_length=MAX_POINTS)]
 Representation = Literal["dtw", "visits", "baseline", "polynomial"]
 Filter = Literal["no_variability", "first_stage_throughout", "step_back", "many_transitions"]
 
@@ -118,6 +120,7 @@ Covariates = Annotated[list[str | Covariate], Field(max_length=200), AfterValida
 
 class SurvivalOptions(Options):
     time: str
+    last_contact: str | None = Field(None, description="Gives the time where `time` is empty.")
     status: str
     event: float | str | Missing = Field(description="The status, or statuses, of the event.")
     censored: float | str | Missing | None = Field(
@@ -133,6 +136,11 @@ class SurvivalOptions(Options):
     adjust_for: Covariates | None = Field(
         None, description="For the Cox model. By default the covariates known at the landmark."
     )
+
+    def descriptors(self) -> list[tuple[str, str]]:
+        named = [("time", self.time), ("status", self.status), ("last_contact", self.last_contact)]
+        named += [("adjust_for", each.column) for each in as_covariates(self.adjust_for or [])]
+        return [(f"survival.{field}", name) for field, name in named if name]
 
 
 class PatientTable(Options):
@@ -153,6 +161,7 @@ class Preparation(Options):
     biomarkers: Names | None = None
     missing: Missing | dict[str, Missing] = Field([], description="Codes that mean no value.")
     date_order: DateOrder | None = None
+    visit_times: VisitTimes = Field({}, description="Labels to times; null leaves a visit out.")
     time_origin: TimeOrigin = "auto"
     timeline: Literal["auto", "as_observed"] | Timeline | dict[str, Timeline] = "auto"
     min_visits: int = Field(3, ge=1, le=MAX_POINTS)
@@ -180,8 +189,22 @@ class Preparation(Options):
     def is_on_timeline(self) -> bool:
         return self.columns is not None and self.timeline != "as_observed"
 
-    def missing_codes(self, name: str) -> list[float | str]:
-        return self.missing.get(name, []) if isinstance(self.missing, dict) else self.missing
+    def missing_codes(self, *names: str) -> list[float | str]:
+        """Those for a variable, and for the column that holds it."""
+        if isinstance(self.missing, list):
+            return self.missing
+        return [code for key in self._missing_keys(names) for code in self.missing[key]]
+
+    def lists_codes(self, *names: str) -> bool:
+        return bool(self._missing_keys(names))
+
+    def _missing_keys(self, names: Sequence[str]) -> list[str]:
+        keys = list(self.missing) if isinstance(self.missing, dict) else []
+        return [key for key in keys if loosely(key) in map(loosely, names)]
+
+    def variables(self) -> list[str]:
+        """The names that the spec reads as variables."""
+        return [*(self.biomarkers or []), *self.divide_by.values()]
 
 
 class TrajectoriesSpec(Preparation, InlineData):
@@ -244,6 +267,18 @@ class TrajectoriesSpec(Preparation, InlineData):
 
     def models_per_set(self) -> int:
         return sum(len(method.ks) or 1 for method in self.methods)
+
+    def variables(self) -> list[str]:
+        return super().variables() + [name for _, name in self.descriptors()]
+
+    def descriptors(self) -> list[tuple[str, str]]:
+        """The fields that name a variable other than a biomarker, each with that name."""
+        named = [("covariates", covariate.column) for covariate in self.covariate_options()]
+        if self.diagnosis:
+            named += [("diagnosis.column", self.diagnosis.column)]
+        if self.diagnosis and self.diagnosis.baseline_column:
+            named += [("diagnosis.baseline_column", self.diagnosis.baseline_column)]
+        return named + (self.survival.descriptors() if self.survival else [])
 
     def covariate_options(self) -> list[Covariate]:
         return as_covariates(self.covariates)

@@ -57,7 +57,11 @@ def prepare(work: Work) -> Split:
             first, second = first + samples, second + stretches
         elif work.is_shared_out:
             first += tiles.steps(spec, index, cohort, 0.9 * share / len(sets))
-    prepared = {"cohorts": summaries, "sha256": dataset.summary.sha256, "warnings": about_origin}
+    prepared = {
+        "cohorts": summaries,
+        "sha256": dataset.summary.sha256,
+        "warnings": about_origin + visits.warnings,
+    }
     work.save("prepared", prepared)
     rest = (share - sum(step.share for step in first + second)) / len(sets)
     searches = [Step.of(search_set, "clustering", rest, index=at) for at in range(len(sets))]

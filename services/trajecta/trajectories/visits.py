@@ -1,7 +1,7 @@
 """Any layout of a table as one thing: a variable's values, by patient and time."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,17 +10,19 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trajecta.arrays import Floats, Ints
-from trajecta.errors import InputError, suggest
-from trajecta.tables.cells import as_text, encode
+from trajecta.arrays import Bools, Floats, Ints
+from trajecta.errors import InputError, in_rows, some, suggest
 from trajecta.tables.dataset import Dataset, spell
 from trajecta.tables.numbers import parse_numbers
 from trajecta.tables.summary import Column, loosely
-from trajecta.trajectories.layout import visit_columns
+from trajecta.tables.visit_labels import DAYS_IN
+from trajecta.trajectories.codes import check_codes
+from trajecta.trajectories.ids import about_lookalikes, read_ids
+from trajecta.trajectories.layout import Layout, VisitColumn, descriptor_columns, visit_columns
 from trajecta.trajectories.saved import StudyDates
 from trajecta.trajectories.spec import Preparation
-
-UNIT_COLUMNS = ("unit_concept_id", "unit", "units")
+from trajecta.trajectories.units import check_units
+from trajecta.trajectories.visit_times import about_order, read_times
 
 
 class Values(NamedTuple):
@@ -50,6 +52,16 @@ class Values(NamedTuple):
         return values.where(pc.sort_indices(pa.table(values._asdict()), keys).to_numpy())
 
 
+class Cells(NamedTuple):
+    """Where some of a variable's values are: a column, and its rows `at` or else all."""
+
+    column: Column
+    at: Ints | None
+    patient: Ints
+    time: Floats
+    is_screening: Bools | bool
+
+
 @dataclass
 class Visits:
     """`time` has an entry per row, unless the table has a column per visit."""
@@ -64,6 +76,12 @@ class Visits:
     time_origin: str = "given"
     start: float = 0.0  # the time at which most patients start
     dates: StudyDates | None = None  # if time counts from a date
+    is_dated: bool = False
+    is_screening: Bools | None = None  # for each row, if the times are labels
+    warnings: list[str] = field(default_factory=list)  # about all that has been read so far
+
+    def warn(self, warnings: Iterable[str]) -> None:
+        self.warnings += [each for each in warnings if each not in self.warnings]
 
     def first_and_last_times(self) -> tuple[Floats, Floats]:
         """Of each patient's rows; NaN for a patient with no time. A row for all visits is at 0."""
@@ -73,21 +91,34 @@ class Visits:
         np.fmax.at(last, self.patient, time)
         return first[:-1], last[:-1]
 
-    def numbers(self, name: str) -> tuple[Values, int]:
-        """The values, and how many of them were assay limits."""
-        pieces, censored = [], 0
-        for column, at, patient, time in self._locate(name):
-            numbers = self.dataset.numbers(column, at, self.spec.missing_codes(name))
-            pieces.append(Values(patient, time, numbers.values))
-            censored += int(numbers.censored.sum())
-        return Values.sorted_from(pieces), censored
+    def numbers(self, name: str, over_time: bool = False) -> tuple[Values, int]:
+        """The values, and how many of them were assay limits.
 
-    def texts(self, name: str) -> tuple[Values, list[str]]:
+        `over_time` is for a variable that is followed, and not one that describes the patient.
+        """
+        located, pieces, plain, rows, censored = self._locate(name, over_time), [], [], [], 0
+        for column, at, patient, time, _ in located:
+            numbers = self.dataset.numbers(column, at, self.spec.missing_codes(name, column.name))
+            at = np.arange(len(patient)) if at is None else at
+            if over_time:
+                unit = self.spec.columns.unit if self.spec.columns else None
+                self.warn(check_units(self.dataset, name, column, at, numbers.values, unit))
+            pieces.append(Values(patient, time, numbers.values))
+            plain.append(np.where(numbers.censored, np.nan, numbers.values))
+            rows.append(self.dataset.rows[at])
+            censored += int(numbers.censored.sum())
+        is_answered = self.spec.lists_codes(name, *(cells.column.name for cells in located))
+        self.warn(check_codes(name, np.concatenate(plain), np.concatenate(rows), is_answered))
+        return Values.sorted_from(self._one_baseline(name, located, pieces)), censored
+
+    def texts(self, name: str, over_time: bool = False) -> tuple[Values, list[str]]:
         """Values that number the texts. Of spellings that differ in case, the commonest stays."""
-        pieces = []
+        located, pieces = self._locate(name, over_time), []
         spellings: list[str] = []
-        for column, at, patient, time in self._locate(name):
-            codes, words = self.dataset.texts(column, at, self.spec.missing_codes(name))
+        for column, at, patient, time, _ in located:
+            codes, words = self.dataset.texts(
+                column, at, self.spec.missing_codes(name, column.name)
+            )
             pieces.append(Values(patient, time, np.where(codes < 0, -1, codes + len(spellings))))
             spellings += words
         used = np.concatenate([piece.value for piece in pieces]).astype(np.int64)
@@ -96,16 +127,21 @@ class Visits:
         chosen = {key: word for key, _, word in sorted(zip(keys, counts, spellings, strict=True))}
         number = np.append(pd.Index(list(chosen)).get_indexer(pd.Index(keys)), np.nan)
         pieces = [piece._replace(value=number[piece.value.astype(np.int64)]) for piece in pieces]
-        return Values.sorted_from(pieces), list(chosen.values())
+        return Values.sorted_from(self._one_baseline(name, located, pieces)), list(chosen.values())
 
     def has(self, name: str) -> bool:
-        return bool(self.dataset.summary.find(name) or visit_columns(self.dataset.summary, name))
+        """For a table with a row per patient."""
+        return bool(descriptor_columns(self.dataset.summary, self.spec, name, None).columns)
+
+    def varies(self, name: str) -> bool:
+        """Whether the table has room for more than one value a patient."""
+        return self.time is not None or len(self._columns_of(name, over_time=True)) > 1
 
     def holds_numbers(self, name: str) -> bool:
         """Whether most cells are numbers that are not the codes of labels."""
         balance = 0
-        for column, at, *_ in self._locate(name):
-            cells = self.dataset.cells(column, at, self.spec.missing_codes(name))
+        for column, at, *_ in self._locate(name, over_time=False):
+            cells = self.dataset.cells(column, at, self.spec.missing_codes(name, column.name))
             numbers = parse_numbers(cells, column.decimal)
             known = numbers.values[~np.isnan(numbers.values)]
             if column.labels and set(map(spell, np.unique(known))) <= set(column.labels):
@@ -113,26 +149,55 @@ class Visits:
             balance += len(known) - numbers.unreadable.sum()
         return balance > 0
 
-    def _locate(self, name: str) -> Iterator[tuple[Column, Ints | None, Ints, Floats]]:
+    def _locate(self, name: str, over_time: bool) -> list[Cells]:
         summary, columns = self.dataset.summary, self.spec.columns
         if self.time is None:
-            for column, time in visit_columns(summary, name) or [(summary.column(name, name), 0)]:
-                yield column, None, self.patient, np.full(len(self.patient), float(time))
-        elif (
-            columns and columns.value and (len(at := self._rows_of(name)) or not summary.find(name))
-        ):
+            everyone = np.ones(len(self.patient))
+            return [
+                Cells(column, None, self.patient, time * everyone, is_screening)
+                for column, time, is_screening in self._columns_of(name, over_time)
+                if not np.isnan(time)
+            ]
+        screening = False if self.is_screening is None else self.is_screening
+        if columns and columns.value and (len(at := self._rows_of(name)) or not summary.find(name)):
             if len(at) == 0:
                 hint = suggest(name, self._variables[1])
                 raise InputError(f"Column {columns.variable!r} never has {name!r}. {hint}")
-            self._check_unit(name, at)
-            yield (
-                summary.column(columns.value, "columns.value"),
-                at,
-                self.patient[at],
-                self.time[at],
+            column = summary.column(columns.value, "columns.value")
+            screening = False if self.is_screening is None else self.is_screening[at]
+            return [Cells(column, at, self.patient[at], self.time[at], screening)]
+        return [Cells(summary.column(name, name), None, self.patient, self.time, screening)]
+
+    def _columns_of(self, name: str, over_time: bool) -> list[VisitColumn]:
+        summary, find = self.dataset.summary, visit_columns if over_time else descriptor_columns
+        layout: Layout = find(summary, self.spec, name, self.time_unit)
+        if layout.unread:
+            read = some(each.column.name for each in layout.columns)
+            self.warn([f"{name!r} is read from {read}, and not from {some(layout.unread)}."])
+        self.warn(about_order(name) * layout.is_order)
+        return layout.columns or [VisitColumn(summary.column(name, name))]
+
+    def _one_baseline(self, name: str, located: list[Cells], pieces: list[Values]) -> list[Values]:
+        """Screening stands in for the baseline only where a patient has no value there."""
+        if not any(np.any(cells.is_screening) for cells in located):
+            return pieces
+        values = Values(*map(np.concatenate, zip(*pieces, strict=True)))
+        screening = np.concatenate([np.broadcast_to(c.is_screening, len(c.time)) for c in located])
+        known = ~np.isnan(values.value)
+        # After a change of origin, a patient's baseline is still at the time of their screening.
+        screened_at = np.full(len(self.ids) + 1, np.nan)
+        screened_at[values.patient[screening]] = values.time[screening]
+        at_baseline = known & ~screening & (values.time == screened_at[values.patient])
+        replaced = known & screening & np.isin(values.patient, values.patient[at_baseline])
+        if name in (self.spec.biomarkers or []) and (known & screening).any():
+            self.warn(
+                [
+                    f"Of the screening values of {name}, {replaced.sum():,} are left out for the "
+                    f"baseline's, and {(known & screening & ~replaced).sum():,} stand in for a "
+                    "missing one. To give screening a time of its own, use visit_times."
+                ]
             )
-        else:
-            yield summary.column(name, name), None, self.patient, self.time
+        return [values.where(~replaced)]
 
     @cached_property
     def _variables(self) -> tuple[Ints, list[str]]:
@@ -145,44 +210,39 @@ class Visits:
         alike = [at for at, word in enumerate(words) if loosely(word) == loosely(name)]
         return np.flatnonzero(np.isin(codes, alike))
 
-    def _check_unit(self, name: str, at: Ints) -> None:
-        assert self.spec.columns is not None
-        names = [self.spec.columns.unit] if self.spec.columns.unit else UNIT_COLUMNS
-        if column := next(filter(None, map(self.dataset.summary.find, names)), None):
-            _, units = self.dataset.texts(column, at, missing=[0])  # OMOP's "no unit" is 0
-            if len({loosely(unit) for unit in units}) > 1:
-                raise InputError(
-                    f"{name!r} has several units in column {column.name!r}. Convert it to one."
-                )
 
+def read_visits(dataset: Dataset, spec: Preparation, time_unit: str | None = None) -> Visits:
+    """Times are still as the file has them; `origin` says what they count from.
 
-def read_visits(dataset: Dataset, spec: Preparation) -> Visits:
-    """Times are still as the file has them; `origin` says what they count from."""
+    Labels such as "Week 2" are put in `time_unit`, or else in the smallest unit that they name.
+    """
     summary, columns = dataset.summary, spec.columns
     key = summary.column(columns.patient, "columns.patient") if columns else summary.columns[0]
-    codes, words = encode(dataset.cells(key))
-    ids = as_text(words)
-    # Shorter first, which puts 2 before 10.
-    by_id = pa.table({"length": pc.utf8_length(ids), "id": ids})
-    order = pc.sort_indices(by_id, [("length", "ascending"), ("id", "ascending")]).to_numpy()
-    place = np.full(len(ids) + 1, -1)
-    place[order] = np.arange(len(ids))
-    visits = Visits(dataset, spec, ids.take(order), place[codes], np.zeros(len(ids)))
+    ids, patient = read_ids(dataset, key)
+    visits = Visits(dataset, spec, ids, patient, np.zeros(len(ids)))
+    visits.warn(about_lookalikes(ids))
+    if footer := summary.read.footer_rows:
+        visits.warn([f"Totals or notes below the table are skipped, in {in_rows(footer)}."])
 
-    nameless = visits.patient < 0
+    nameless = patient < 0
     if columns is None:  # ready series: the rows are the steps
-        visits.time = np.asarray(pd.Series(codes).groupby(codes).cumcount(), np.float64)
+        visits.time = np.asarray(pd.Series(patient).groupby(patient).cumcount(), np.float64)
     elif columns.time:
-        column = summary.column(columns.time, "columns.time")
-        visits.time, visits.time_unit = dataset.times(
-            column, spec.date_order, spec.missing_codes(columns.time)
+        times = read_times(
+            dataset, summary.column(columns.time, "columns.time"), spec, patient, time_unit
         )
+        visits.time, visits.time_unit = times.time, times.unit
+        visits.is_dated, visits.is_screening = times.is_dated, times.is_screening
+        visits.warn(times.warnings)
         nameless &= ~np.isnan(visits.time)  # a row of totals has neither
+        if np.isnan(visits.time).all():
+            raise InputError("No row has a time.", field="columns.time")
+    else:
+        units = [
+            visit_columns(summary, spec, name, time_unit).unit for name in spec.biomarkers or []
+        ]
+        visits.time_unit = min(filter(None, units), key=DAYS_IN.__getitem__, default=None)
     if nameless.any():
         row = dataset.rows[nameless.argmax()]
         raise InputError(f"Row {row} has no patient in column {key.name!r}.")
-    if len(ids) == 0:
-        raise InputError(f"Column {key.name!r} names no patient.")
-    if visits.time is not None and np.isnan(visits.time).all():
-        raise InputError("No row has a time.", field="columns.time")
     return visits

@@ -21,7 +21,7 @@ def choose_clock(
 ) -> tuple[str, list[str]]:
     """The visits' own clock, unless the visits rule it out. Also returns warnings."""
     from_first_visit = visits.time_origin == "first_visit"
-    own = "visit_clock" if from_first_visit and visits.time_unit != "days" else "since_origin"
+    own = "visit_clock" if from_first_visit and not visits.is_dated else "since_origin"
     other = "since_origin" if from_first_visit else "since_first_visit"
     # From each patient's last value to their end, by each reading.
     wait, other_wait = (on_clock(time, each, visits) - last_value for each in (own, other))

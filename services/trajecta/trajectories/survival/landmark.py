@@ -181,7 +181,12 @@ def _filled_after_event(study: Study) -> int:
 def _warnings(survival: Survival, patients: int) -> list[str]:
     found, left_out = [], patients - sum(survival.at_risk)
     events = sum(survival.events) + (lost := survival.events_before_landmark or 0)
-    if left_out >= NOTABLE * patients or lost > NOTABLE * events or survival.ended_before_entry:
+    if (
+        left_out >= NOTABLE * patients
+        or lost > NOTABLE * events
+        or survival.ended_before_entry
+        or survival.without_outcome
+    ):
         why = "; ".join(f"{count:,} {reason}" for reason, count in survival.left_out().items())
         found.append(
             f"Survival is compared from time {survival.landmark:g}, without {left_out:,} of "

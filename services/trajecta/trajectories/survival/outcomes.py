@@ -8,7 +8,7 @@ import pandas as pd
 
 from trajecta.arrays import Bools, Floats
 from trajecta.errors import InputError, some
-from trajecta.tables.dataset import ambiguous_dates, spell
+from trajecta.tables.dataset import spell
 from trajecta.tables.summary import loosely
 from trajecta.trajectories.patients import Sources
 from trajecta.trajectories.spec import SurvivalOptions
@@ -32,12 +32,12 @@ def read_outcomes(
         [sources.per_patient(each._replace(value=each.time), "last") for each in biomarkers]
     )
     clock, warnings = str(options.clock), list[str]()
-    if (time := _dates(sources, options)) is not None:
+    time, is_date = _times(sources, options)
+    _check_both_ends_are_known(time, status, options)
+    if is_date:
         clock = "visit_clock"
-    else:
-        time = _durations(sources, options)
-        if clock == "auto":
-            clock, warnings = choose_clock(time, status == CENSORED, last_value, visits)
+    elif clock == "auto":
+        clock, warnings = choose_clock(time, status == CENSORED, last_value, visits)
     time = on_clock(time, clock, visits)
     warnings += _check_against_visits(time, status == CENSORED, last_value)
     if clock != "visit_clock" and options.clock == "auto" and options.scale == 1:
@@ -45,27 +45,66 @@ def read_outcomes(
     return Outcomes(pd.DataFrame({"time": time, "status": status}), clock, warnings)
 
 
-def _dates(sources: Sources, options: SurvivalOptions) -> Floats | None:
+def _times(sources: Sources, options: SurvivalOptions) -> tuple[Floats, bool]:
+    """Each patient's `time`, or else their last contact, and whether those are dates."""
+    time, kinds = np.full(len(sources.visits.ids), np.nan), set()
+    for name in filter(None, [options.time, options.last_contact]):
+        dates = _dates(sources, name)
+        found = options.scale * _durations(sources, name) if dates is None else dates
+        if not np.isnan(found).all():
+            time = np.where(np.isnan(time), found, time)
+            kinds.add(dates is not None)
+    if len(kinds) > 1:
+        message = "time and last_contact must both be dates, or both be numbers."
+        raise InputError(message, field="survival.last_contact")
+    if True in kinds and (options.scale != 1 or options.clock not in ("auto", "visit_clock")):
+        raise InputError("Dates take neither a scale nor a clock.", field="survival")
+    return time, True in kinds
+
+
+def _check_both_ends_are_known(time: Floats, status: Floats, options: SurvivalOptions) -> None:
+    """Files often leave the time or the status of the living empty. Without them, all would die."""
+    has_time, censored, ended = ~np.isnan(time), status == CENSORED, status > CENSORED
+    blank = np.isnan(status)
+    if not censored.any() and blank.mean() >= 0.05 and options.censored != []:
+        raise InputError(
+            f"Nobody is censored, and {blank.sum():,} patients have no status in "
+            f'{options.status!r}. If that means no event, set censored to ""; if it is unknown, '
+            "set it to [].",
+            field="survival.censored",
+        )
+    for lacking, others, who in ((censored, ended, "censored"), (ended, censored, "event")):
+        lost = int((lacking & ~has_time).sum())
+        if lost > lacking.sum() / 2 and has_time[others].sum() >= others.sum() / 2:
+            advice = "Name the column with their time as last_contact"
+            raise InputError(
+                f"{lost:,} of the {lacking.sum():,} patients whose status is {who} have no time in "
+                f"{options.time!r}, and leaving them out would bias every figure. "
+                f"{'last_contact has none for them either' if options.last_contact else advice}.",
+                field="survival.last_contact",
+            )
+
+
+def _dates(sources: Sources, name: str) -> Floats | None:
     """Each patient's latest, if the column holds dates. Numbers such as 20240131 are dates too."""
-    visits, table = sources.visits, sources.holding(options.time)
-    column = table.dataset.summary.find(options.time)
-    if column is None or column.kind not in ("date", "number"):
+    visits, table = sources.visits, sources.holding(name)
+    column = table.dataset.summary.find(name)
+    if column is None or (column.mostly or column.kind) not in ("date", "number"):
         return None
-    if column.date_order == "ambiguous" and not visits.spec.date_order:
-        raise ambiguous_dates(column)
-    missing = table.spec.missing_codes(options.time)
-    days, unit = table.dataset.times(column, visits.spec.date_order, missing)
+    missing = table.spec.missing_codes(name)
+    days, unit, warnings = table.dataset.times(column, visits.spec.date_order, missing)
     if unit != "days":
         return None
-    if visits.time_unit != "days":
+    if not visits.is_dated:
         raise InputError("A date needs the visits to be dates too.", field="survival.time")
+    visits.warn(warnings)
     latest = np.full(len(visits.ids) + 1, np.nan)
     np.fmax.at(latest, table.patient, days)
     return latest[:-1]
 
 
-def _durations(sources: Sources, options: SurvivalOptions) -> Floats:
-    time = sources.per_patient(sources.holding(options.time).numbers(options.time)[0], "last")
+def _durations(sources: Sources, name: str) -> Floats:
+    time = sources.per_patient(sources.holding(name).numbers(name)[0], "last")
     if (negative := time < 0).any():
         named = some(sources.visits.ids.filter(negative).to_pylist())
         raise InputError(
@@ -80,7 +119,7 @@ def _durations(sources: Sources, options: SurvivalOptions) -> Floats:
             + " A code belongs under `missing`.",
             field="survival.time",
         )
-    return options.scale * time
+    return time
 
 
 def _check_against_visits(time: Floats, censored: Bools, last_value: Floats) -> list[str]:
@@ -139,7 +178,16 @@ def _statuses(sources: Sources, options: SurvivalOptions) -> Floats:
         if len(others) > 1:
             raise InputError("Say which status means censored.", field="survival.censored")
         censored = others
+    if options.censored not in (None, []) and others and not censored & {*found, ""}:
+        message = f"No patient has this status in {options.status!r}. There are: {some(words)}."
+        raise InputError(message, field="survival.censored")
+    if absent := events - set(found):
+        sources.visits.warn([f"No patient has the event {some(sorted(absent))}."])
     kinds = np.array(
         [EVENT if w in events else CENSORED if w in censored else COMPETING for w in found], float
     )
-    return sources.per_patient(values._replace(value=kinds[values.value.astype(np.int64)]), "last")
+    last = sources.per_patient(values._replace(value=kinds[values.value.astype(np.int64)]), "last")
+    if "" in censored:  # an empty status, but not the lack of a row
+        in_table = np.isin(np.arange(len(last)), table.patient)
+        last[np.isnan(last) & in_table] = CENSORED
+    return last
