@@ -57,6 +57,8 @@ VOCABULARY = [
     (["BL", "3-month follow-up", "6 mths", "Month 7.5 visit"], [0, 3, 6, 7.5], "months"),
     (["Day 0", "Day 3", "1 wk", "Week 2"], [0, 3, 7, 14], "days"),
     (["0h", "12h", "24 hrs", "2 days"], [0, 12, 24, 48], "hours"),
+    (["(Baseline)", "(Week 4)", "Visit 3 (Week 8)", "[Week 9]"], [0, 4, 8, 9], "weeks"),
+    (["Day-0", "Day-7", "Day-14", "Day-21"], [0, 7, 14, 21], "days"),
     (["T1", "T2", "t3", "T4"], [1, 2, 3, 4], None),
     (["Visit 1", "visit_2_arm_1", "Visit3", "visit-4"], [1, 2, 3, 4], None),
     (["i0", "i1", "i2", "i3"], [0, 1, 2, 3], None),
@@ -77,12 +79,21 @@ def test_one_vocabulary_serves_cells_and_column_names(labels, timeline, unit):
         (["BL", "V04", "V06", "V08"], {"V04": 12, "v06": 24, "V08": 36}),
         (["bl", "m12", "m24", "discharge"], {"Discharge": 36}),
         (["bl", "m12", "m24", "T3"], {"T3": 36}),
+        (["D-7", "D12", "D24", "D36"], {"D-7": 0}),
+        (["0h", "720m", "24h", "36h"], {"720m": 12}),
     ],
 )
 def test_a_visit_without_a_known_time_is_asked_about(labels, visit_times):
     for table, layout in ((labelled(*labels), {}), (wide(*(f"x_{n}" for n in labels)), WIDE)):
         assert "visit_times" in refusal(table, **layout)
         assert_as_clean(run(table, **layout, visit_times=visit_times), [0, 12, 24, 36])
+
+
+def test_the_time_of_day_minus_7_is_not_that_of_day_7():
+    labels = ["Day-7", "Day 0", "Day 7", "Day 14"]
+    for table, layout in ((labelled(*labels), {}), (wide(*(f"x {n}" for n in labels)), WIDE)):
+        table = table.rename(columns={"x Day 7": "x_D7"})
+        assert_as_clean(run(table, **layout, visit_times={"day-7": -7}), [-7, 0, 7, 14])
 
 
 def test_visit_numbers_get_their_times_all_or_none():
@@ -130,6 +141,8 @@ def test_readings_at_one_visit_are_averaged(form):
 def test_columns_that_may_be_visits_are_asked_about_and_others_are_not():
     assert "may be readings within" in refusal(wide("x_1_1", "x_1_2", "x_2_1", "x_2_2"), **WIDE)
     assert_as_clean(run(wide("x_0", "x_0.5", "x_1", "x_1.5"), **WIDE), [0, 0.5, 1, 1.5])
+    assert_as_clean(run(wide("baseline_x", "x_1m", "x_2m", "x_3m"), **WIDE), range(4))
+    assert "'xFinal' may be a visit" in refusal(wide("x0", "x1", "x2", "xFinal"), **WIDE)
     bare = wide("x", "x_1", "x_2", "x_3")
     assert "Column 'x' may be a visit" in refusal(bare, **WIDE)
     assert_as_clean(run(bare, **WIDE, visit_times={"x": 0}), range(4))
@@ -191,8 +204,25 @@ def test_the_units_are_those_of_the_column_that_is_read():
     table["LBORRES"] = table.LBSTRESN
     assert_as_clean(run(table, columns=LONG["columns"] | {"value": "LBSTRESN"}), [0, 6, 12, 18])
     assert "'LBORRESU'" in refusal(table, columns=LONG["columns"] | {"value": "LBORRES"})
-    assert "'x_unit'" in refusal(VISITS.assign(x_unit=mixed))
+    for name in ("x_unit", "xUnit", "xunits", "x (unit)"):
+        assert f"column {name!r}" in refusal(VISITS.assign(**{name: mixed}))
+    for form in ("x_{}_unit", "x_unit_{}"):
+        units = {form.format(visit): "g/L" if visit else "g/dL" for visit in range(4)}
+        table = wide("x_0", "x_1", "x_2", "x_3").assign(**units)
+        assert "over its visits: 'g/L', 'g/dL'" in refusal(table, **WIDE)
     assert run(VISITS.assign(unit=np.where(NUMBER < 14, "ICU", "ward"))).warnings == []
+
+
+def test_one_new_patient_is_held_to_the_unit_and_the_range_of_the_model():
+    trained, spec = run(VISITS.assign(x_unit="mg/dL")), {"analysis": "assign", "job": "j"}
+    for change, message in (({"x_unit": "mg/L"}, "in 'mg/dL'"), ({"x": [10, 999, 10, 10]}, "999")):
+        with pytest.raises(trajecta.InputError, match=message):
+            trajecta.run(spec, VISITS[:4].assign(**change), others={"j": trained})
+
+
+def test_times_of_day_that_pass_midnight_are_refused():
+    assert "pass midnight" in refusal(labelled("22:00", "23:00", "00:00", "01:00"))
+    assert_as_clean(run(labelled("00:00", "01:00", "22:00", "23:00")), [0, 1, 22, 23])
 
 
 def test_values_without_a_unit_that_look_like_the_rest_are_counted():
@@ -218,7 +248,7 @@ def test_missing_codes_match_in_any_case_and_are_never_ignored():
     assert run(long, **LONG, missing={"valuenum": [11.5]}).cohort.values["x"].read == 79
 
 
-@pytest.mark.parametrize("code", [-1, -4, -9.9, 88, 99, 999, 9999, -999])
+@pytest.mark.parametrize("code", [-1, -4, -9.9, 88, 99, 999, 9999, 9999.99, -999])
 def test_undeclared_codes_are_asked_about(code):
     table = VISITS.assign(x=VISITS.x.mask(VISITS.index.isin([5, 9]), code))
     assert f"missing value ({code}), in rows 6, 10." in refusal(table)
@@ -235,7 +265,9 @@ def test_true_values_that_happen_to_be_codes_pass(seed, shape):
     assert run(VISITS.assign(x=x)).cohort.values["x"].read == 80
 
 
-@pytest.mark.parametrize("placeholder", ["1900-01-01", "1902-02-02", "2037-07-07", "9999-12-31"])
+@pytest.mark.parametrize(
+    "placeholder", ["1900-01-01", "1960-01-01", "1902-02-02", "2037-07-07", "9999-12-31"]
+)
 @pytest.mark.parametrize("dash", ["-", ""])
 def test_a_placeholder_date_is_no_visit(placeholder, dash):
     table = VISITS.assign(t=DATES.astype(str))
@@ -266,6 +298,8 @@ def test_the_living_need_a_time_and_a_status():
     assert "survival.last_contact: 5 of the 5 patients" in refusal(table, survival=survival)
     survival["last_contact"] = "seen"
     assert run(table, survival=survival).survival == expected
+    undated = run(table.assign(end=table.end.mask(NUMBER == 1)), survival=survival)
+    assert "1 events have no time, and are dated at the last contact." in undated.warnings
     table["s"] = table.s.where(died)
     assert "5 patients have no status" in refusal(table, survival=survival)
     assert run(table, survival=survival | {"censored": ""}).survival == expected

@@ -156,6 +156,17 @@ def test_typed_numbers_are_not_read_again_as_text():
 def test_percentages_are_read_as_they_show():
     formats = {"B2": "0%", "B4": '0.0"%"', "B5": "0.0%"}
     assert numbers(column(0.45, "<5%", 0.7, 0.072, formats=formats)) == [45, 5, 0.7, 7.2]
+    assert numbers(column(0.45, 62.3, formats={"B2": "0%"})) == [45, 62.3]
+    assert numbers(column(0.45, 0.6, formats={"B2": "0%", "B3": "0%"})) == [0.45, 0.6]
+    with pytest.raises(trajecta.InputError, match="row 3, a number without %"):
+        numbers(b"id,x\n1,50%\n2,0.55\n")
+
+
+def test_a_number_that_is_labelled_as_no_value_is_asked_about(tmp_path):
+    table, labels = VISITS.assign(x=VISITS.x.mask(VISITS.index == 3, 0)), {"x": {0: "Not done"}}
+    pyreadstat.write_sav(table, tmp_path / "file", variable_value_labels=labels)
+    with pytest.raises(trajecta.InputError, match=r"missing value \(0\), in row 4"):
+        trajecta.run(SIMPLE, tmp_path / "file")
 
 
 def test_a_sheet_is_taken_only_if_no_other_could_be_meant(run):

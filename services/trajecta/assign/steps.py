@@ -17,6 +17,7 @@ from trajecta.trajectories.placing import place
 from trajecta.trajectories.result import labels_table, with_measures
 from trajecta.trajectories.saved import SavedModel
 from trajecta.trajectories.survival.outcomes import read_outcomes
+from trajecta.trajectories.units import spelling
 from trajecta.trajectories.visits import Visits, read_visits
 from trajecta.trajectories.warnings import about_cohort
 
@@ -25,13 +26,11 @@ def assign(work: Workspace[AssignSpec]) -> Result:
     spec, dataset = work.spec, work.dataset(work.spec.required_dataset())
     saved = spec.saved_model(work)
     visits = read_visits(dataset, spec.preparation(saved), saved.time_unit)
-    if saved.time_unit and visits.time_unit not in (None, saved.time_unit):
-        message = (
-            f"The model counts time in {saved.time_unit}, and this data in {visits.time_unit}."
-        )
-        raise InputError(message, field="columns.time")
+    _check_time(visits, saved)
+    visits.usual_ranges = saved.ranges
     about_origin = follow_origin(visits, saved, spec.time_origin)
     biomarkers = _read_biomarkers(visits, saved)
+    _check_units(visits, saved)
     # A model of the cohort can stand for the rest of a course; a value carried forward cannot.
     any_value = spec.min_visits is None and saved.preparation.fill == "model"
     cohort = build_cohort(visits, biomarkers, {}, work.memory, any_value)
@@ -71,6 +70,23 @@ def assign(work: Workspace[AssignSpec]) -> Result:
         result.table_names += ["survival", "landmark"]
     result.warnings += visits.warnings
     return result
+
+
+def _check_time(visits: Visits, saved: SavedModel) -> None:
+    ours, theirs = visits.time_unit, saved.time_unit
+    if ours and theirs and ours != theirs:
+        message = f"The model counts time in {theirs}, and this data in {ours}."
+        raise InputError(message, field="columns.time")
+    if ours and not theirs:
+        visits.warn([f"This data counts time in {ours}, and the model's is taken to be that too."])
+
+
+def _check_units(visits: Visits, saved: SavedModel) -> None:
+    for name in visits.units.keys() & saved.units.keys():
+        ours, theirs = visits.units[name], saved.units[name]
+        if spelling(ours) != spelling(theirs):
+            message = f"The model has {name!r} in {theirs!r}, and this data in {ours!r}."
+            raise InputError(f"{message} Convert it, or spell it alike.", field="columns.unit")
 
 
 def _read_biomarkers(visits: Visits, saved: SavedModel) -> dict[str, Biomarker]:

@@ -71,12 +71,17 @@ class Dataset:
 
     def numbers(self, column: Column, at: Ints | None = None, missing: Codes = ()) -> Numbers:
         """Refuses a cell that is neither a number nor missing."""
-        numbers = parse_numbers(self.cells(column, at, missing), column.decimal)
+        numbers = parse_numbers(cells := self.cells(column, at, missing), column.decimal)
         rows = self.rows if at is None else self.rows[at]
         if numbers.unreadable.any():
             raise not_a_number(column, rows[numbers.unreadable.argmax()])
         if numbers.ambiguous.any():
             raise ambiguous_number(column, rows[numbers.ambiguous.argmax()])
+        if len(unmarked := _fractions_among_percentages(cells, numbers.values)):
+            raise InputError(
+                f"In column {column.name!r}, {in_rows(rows[unmarked].tolist())}, a number without "
+                "% could be a fraction or a percentage. Write them all alike."
+            )
         return numbers
 
     def texts(
@@ -118,6 +123,15 @@ class Dataset:
             days = days + 14 * no_day
             warnings += [f"{where(no_day)}, a date without its day is taken as the 15th."]
         return ColumnTimes(days, UNITS["date"], warnings)
+
+
+def _fractions_among_percentages(cells: pa.Array, values: Floats) -> Ints:
+    """Such as 0.55 among 50% and 61%."""
+    if not is_text(cells) or not (marked := mask(pc.ends_with(cells, "%"))).any():
+        return np.zeros(0, np.int64)
+    small = ~marked & (values > 0) & (values < 1)
+    is_apart = (values[marked] > 1).all() and not (~marked & (values > 1)).any()
+    return np.flatnonzero(small & is_apart)
 
 
 def spell(code: float | str) -> str:

@@ -11,7 +11,9 @@ from trajecta.arrays import Floats, Ints
 from trajecta.tables.numbers import decimal_marks, parse_numbers
 
 MOST_ROWS = 100
-_TOTAL = re.compile(r"(grand )?(totals?|mean|average|median):?|(sum|sd|min|max|count):")
+_TOTAL = re.compile(
+    r"(grand )?(totals?|overall|mean|average|median)( ?[(±].*|:)?|(sum|sd|min|max|count):"
+)
 _ID = re.compile(r"\w[\w.-]*")
 # These may be a patient too, so their figures must show that they are not.
 _STATISTICS: dict[str, Callable[[Floats], float]] = {

@@ -17,7 +17,7 @@ UNITS: dict[Kind, str] = {"date": "days", "clock": "hours"}
 _CLOCK = re.compile(r"(-?)(\d{1,9}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 _WITHOUT_DAY = r"^(\d{4}-\d\d|\d\d?/\d{4}|[A-Za-z]+\W*\d{4})$"
 # What databases, spreadsheets and UK Biobank write where a date is not known.
-_PLACEHOLDERS = ["1800-01-01", "1909-09-09", "1970-01-01", "2037-07-07", "2099-12-31"]
+_PLACEHOLDERS = ["1800-01-01", "1909-09-09", "1960-01-01", "1970-01-01", "2037-07-07", "2099-12-31"]
 _PLACEHOLDER_YEARS = [(1, 1753), (1899, 1903), (2999, 9999)]
 YEAR = 365.25
 _YEAR_LAST = r"^(?P<a>\d\d?)(?P<mark>[-/.]) ?(?P<b>\d\d?)[-/.] ?(?P<year>\d{4}|\d\d)(?P<rest> .*)?$"

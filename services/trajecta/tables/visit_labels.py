@@ -33,6 +33,8 @@ _UNIT_OF = {word: unit for unit, words in _SPELLINGS.items() for word in words.s
 _NUMBERED = re.compile(r"([a-z_]*?)_?(-?\d+(?:_\d+)?)_?([a-z]*)")
 # Words that add nothing, as in "3-month follow-up" and REDCap's month_3_arm_1.
 _PADDING = re.compile(r"(_(visit|follow_?up|fu|post))?(_arm_\d+[a-z]?)?$")
+_HYPHEN = re.compile(r"[A-Za-z][-−]\d")
+_NUMBER_AND_TIME = re.compile(r"(?:visit|v)_?\d+_(?=[a-z])")  # Visit 2 (Week 4)
 _BASELINE = re.compile(r"bl|base_?line|base")
 _SCREENING = re.compile(r"sc|scmri|(scr|screen|screening)(_?\d)?")
 _NO_VISIT = re.compile(r"f|nv|uns\d*|unscheduled[_\d]*")  # ADNI's f is a failed screening
@@ -53,12 +55,15 @@ class LabelTimes(NamedTuple):
 
 def spelling(word: str) -> str:
     """Hyphens join words, unless one is a minus sign as in "Day -7"."""
-    return loosely(re.sub(r"(?<=[^\s_])-|-(?!\d)", "_", word.replace("−", "-")))
+    word = re.sub(r"[()\[\]]", " ", word.replace("−", "-"))
+    return loosely(re.sub(r"(?<=[^\s_])-|-(?!\d)", "_", word))
 
 
 def read_label(word: str) -> Label | None:
     """None for a word that is not in the vocabulary."""
     word = _PADDING.sub("", spelling(word))
+    if numbered := _NUMBER_AND_TIME.match(word):
+        word = word[numbered.end() :]
     if _BASELINE.fullmatch(word) or _SCREENING.fullmatch(word):
         return Label(0, is_screening=not _BASELINE.fullmatch(word))
     if _NO_VISIT.fullmatch(word):
@@ -85,9 +90,15 @@ def label_times(
 
     `given` has the spec's own times, which come first and are in that unit.
     """
-    own = {spelling(word): math.nan if time is None else time for word, time in given.items()}
-    labels = {word: read_label(word) for word in words if spelling(word) not in own}
-    if unknown := [word for word, label in labels.items() if label is None]:
+    own = {_key(word): math.nan if time is None else time for word, time in given.items()}
+    labels = {word: read_label(word) for word in words if _key(word) not in own}
+    # Day-7 is a week before, or after. Among Day-0 and Day-14, the hyphen only joins.
+    counted = [word for word, label in labels.items() if label and label.unit in DAYS_IN]
+    hyphened = [word for word in counted if _HYPHEN.search(word)]
+    doubtful = hyphened if len(hyphened) < len(counted) else []
+    if any(label and label.unit in ("minutes", "hours") for label in labels.values()):
+        doubtful += [word for word in counted if re.fullmatch(r"m_?\d+|\d+_?m", spelling(word))]
+    if unknown := [word for word, label in labels.items() if label is None] + doubtful:
         raise unknown_visits(unknown)
     known = {word: label for word, label in labels.items() if label}
     named = [label.unit for label in known.values() if label.unit in DAYS_IN]
@@ -96,7 +107,7 @@ def label_times(
     numbered = [word for word, label in known.items() if label.unit == "order"]
     bare = [word for word, label in known.items() if label.unit is None and abs(label.time) > 0]
     # Once the spec gives visit 2 a time, visit 3 is not at time 3.
-    timed = [word for word in words if np.isfinite(own.get(spelling(word), np.nan))]
+    timed = [word for word in words if np.isfinite(own.get(_key(word), np.nan))]
     renumbered = any(re.fullmatch(r"[\d_]+", spelling(word)) for word in timed)
     if (numbered and (unit or timed)) or (bare and (unit or renumbered)):
         raise InputError(
@@ -107,7 +118,7 @@ def label_times(
 
     def time_of(word: str) -> float:
         if (label := known.get(word)) is None:
-            return own[spelling(word)]
+            return own[_key(word)]
         return label.time * (DAYS_IN[label.unit] / DAYS_IN[unit] if label.unit and unit else 1)
 
     return LabelTimes(
@@ -116,6 +127,11 @@ def label_times(
         unit=unit,
         is_order=bool(numbered),
     )
+
+
+def _key(word: str) -> tuple[str, bool]:
+    """A time that is given for Day-7 is not for Day 7."""
+    return spelling(word), bool(_HYPHEN.search(word))
 
 
 def unknown_visits(words: Sequence[str]) -> InputError:

@@ -4,6 +4,7 @@ import datetime
 import io
 import re
 import zipfile
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,6 +21,7 @@ from trajecta.tables.typed import cell_text, clock_text
 
 _FILLED_CELL = re.compile(rb"""r=["']([A-Za-z]{1,7})(\d{1,12})["'][^<>/]*>""")
 _PERCENTAGE = re.compile(r"[<>=≤≥\s]*[-+]?[\d.,]+\s*%\s*")
+_PERCENT_STYLE = re.compile(rb'numFmtId="(9|10)"|formatCode="[^"]*%')
 FEWEST_DATA_ROWS = 3
 
 
@@ -34,6 +36,7 @@ def read_workbook(data: bytes, read: Reading, wanted: str | None) -> Grid:
     limits.check_bytes(sum(sum(map(len, row)) for row in rows))
     grid = from_rows(rows, read)
     body, first_row = cells[read.header_row :], (read.header_row or 0) + 1
+    percentages = _percent_cells(data, sheet.name, first_row)
 
     # A typed number has no decimal mark, so only the text cells of its column can show one.
     marks = []
@@ -41,10 +44,19 @@ def read_workbook(data: bytes, read: Reading, wanted: str | None) -> Grid:
         column = [row[at] for row in body]
         words = [cell.strip() for cell in column if isinstance(cell, str) and cell]
         marks.append(decimal_marks(pa.array(words, pa.string())) if words else set())
-        has_percentages = any(_PERCENTAGE.fullmatch(word) for word in words if "%" in word)
-        if (has_percentages or marks[at] == {","}) and any(map(_is_number, column)):
-            if has_percentages:
-                column = _as_shown(column, data, sheet.name, first_row, at + 1)
+        in_words = any(_PERCENTAGE.fullmatch(word) for word in words if "%" in word)
+        typed = {row for row, cell in enumerate(column) if _is_number(cell)}
+        if in_words and typed and not data.startswith(b"PK"):
+            raise InputError(
+                f"Column {grid.header[at]!r} has percentages as text beside numbers. Save the "
+                "sheet as .xlsx or CSV, which show whether 0.45 is 45%."
+            )
+        # A cell that shows 45% holds 0.45. That is 45 where others of its column are written so.
+        shown = typed & percentages[at]
+        if in_words or any(abs(column[row]) > 1 for row in typed - shown):
+            for row in shown:
+                column[row] = float(f"{100 * column[row]:.15g}")
+        if typed and (shown or marks[at] == {","}):
             mark = "," if marks[at] == {","} else "."
             written = [_text(c).replace(".", mark) if _is_number(c) else _text(c) for c in column]
             grid.columns[at] = pa.array(written, pa.string())
@@ -78,25 +90,23 @@ def _holds_data(sheet: CalamineSheet) -> bool:
     return sum(map(is_data, sheet.to_python(nrows=SAMPLE_ROWS))) >= FEWEST_DATA_ROWS
 
 
-def _as_shown(cells: list[Any], data: bytes, sheet: str, first_row: int, column: int) -> list[Any]:
-    """A cell that shows 45% holds 0.45, which only its format tells."""
-    import openpyxl  # slow, and seldom needed
+def _percent_cells(data: bytes, sheet: str, first_row: int) -> dict[int, set[int]]:
+    """By column, the rows from `first_row` on that are formatted as percentages."""
+    found: dict[int, set[int]] = defaultdict(set)
+    archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
+    if not (archive and "xl/styles.xml" in archive.namelist()):
+        return found
+    if _PERCENT_STYLE.search(archive.read("xl/styles.xml")):
+        import openpyxl  # slow, and seldom needed
 
-    if not data.startswith(b"PK"):
-        raise InputError(
-            f"Column {column} has percentages as text beside numbers. Save the sheet as .xlsx or "
-            "CSV, which show whether 0.45 is 45%."
-        )
-    rows = openpyxl.load_workbook(io.BytesIO(data), read_only=True)[sheet].iter_rows(
-        min_row=first_row, max_row=first_row + len(cells) - 1, min_col=column, max_col=column
-    )
-    # A % in quotation marks or after a backslash is only printed.
-    formats = [re.sub(r'"[^"]*"|\\.', "", row[0].number_format or "") for row in rows]
-    formats += [""] * (len(cells) - len(formats))
-    return [
-        float(f"{100 * cell:.15g}") if _is_number(cell) and "%" in shown else cell
-        for cell, shown in zip(cells, formats, strict=True)
-    ]
+        page = openpyxl.load_workbook(io.BytesIO(data), read_only=True)[sheet]
+        page.reset_dimensions()
+        for row, cells in enumerate(page.iter_rows(min_row=first_row)):
+            for at, cell in enumerate(cells):
+                # A % in quotation marks or after a backslash is only printed.
+                if "%" in re.sub(r'"[^"]*"|\\.', "", cell.number_format or ""):
+                    found[at].add(row)
+    return found
 
 
 def _check_size(archive: zipfile.ZipFile) -> None:

@@ -65,6 +65,7 @@ def read_biomarker(visits: Visits, name: str) -> Biomarker:
     counts = ValueCounts(
         read=len(read.value),
         censored=censored,
+        range=(read.value.min(), read.value.max()) if len(read.value) else None,
         without_time=len(read.value) - len(timed.value),
         averaged=len(timed.value) - len(values.value),
     )
@@ -160,6 +161,7 @@ def build_cohort(
         time_unit=visits.time_unit,
         time_origin=visits.time_origin,
         dates=visits.dates,
+        units={name: visits.units[name] for name in biomarkers if name in visits.units},
         values=counts,
     )
     return Cohort(summary, reason, observed, times)

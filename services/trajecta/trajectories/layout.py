@@ -36,7 +36,7 @@ def visit_columns(summary: Summary, spec: Preparation, name: str, unit: str | No
     if not labels and (len(unknown) < 2 or summary.find(name)):
         return Layout([])
     _check_readings(name, labels, spec)
-    found = label_times(list(labels.values()), spec.visit_times, unit)
+    found = label_times([_as_written(*each) for each in labels.items()], spec.visit_times, unit)
     unread = [plain.name] if (plain := summary.find(name)) and plain.name not in labels else []
     if 0 not in found.times:  # then a column with the bare name may be the baseline
         unknown = unread + unknown
@@ -73,6 +73,8 @@ def _labelled_columns(
     for column in summary.columns:
         whole = spelling(column.name)
         suffix = whole.removeprefix(stem)
+        if whole.endswith(f"_{stem}") and read_label(before := whole.removesuffix(f"_{stem}")):
+            suffix = f"_{before}"  # as in baseline_bili
         # Without a separator, CD4's visit 0 could not be told from a column CD40.
         if (
             suffix == whole
@@ -86,11 +88,11 @@ def _labelled_columns(
         )
         label = reading[1] if reading else label
         if whole in own:
-            labels[column.name] = whole
+            labels[column.name] = column.name
         elif label in own or (label and read_label(label) and (is_separated or label != "f")):
             labels[column.name] = label
         elif "number" in (column.kind, column.mostly) and (
-            is_separated or re.match(r"\d|[a-z]\d", label)
+            is_separated or re.match(r"\d|[a-z]\d", label) or _begins_a_word(column.name, len(stem))
         ):
             others[column.name] = label
     # bili_direct_0 and bili_direct_12, beside bili_0 and bili_12, are another variable.
@@ -106,6 +108,17 @@ def _labelled_columns(
         c for c, label in others.items() if not any(label.startswith(f"{p}_") for p in another)
     ]
     return labels, doubtful
+
+
+def _as_written(column: str, label: str) -> str:
+    """The label with its hyphen, if it has one where it could be a minus sign."""
+    end = re.search(r"[A-Za-z]+[-−]\d+$", column)
+    return end[0] if end and spelling(end[0]) == label else label
+
+
+def _begins_a_word(name: str, at: int) -> bool:
+    """As Final does in biliFinal."""
+    return name[at : at + 1].isupper() and name[at - 1 : at].islower()
 
 
 def _check_readings(name: str, labels: dict[str, str], spec: Preparation) -> None:

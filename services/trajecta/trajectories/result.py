@@ -30,6 +30,7 @@ class ValueCounts(BaseModel):
     superseded: int = Field(0, description="Another value was nearer to the timeline point.")
     used: int = 0
     filled: int = 0
+    range: tuple[float, float] | None = Field(None, description="Of the values that were read.")
 
 
 class CohortSummary(BaseModel):
@@ -42,6 +43,7 @@ class CohortSummary(BaseModel):
     time_unit: str | None
     time_origin: str
     dates: StudyDates | None = None
+    units: dict[str, str] = Field({}, description="Of the biomarkers, where the file states them.")
     values: dict[str, ValueCounts]
     sampling: Sampling | None = Field(None, description="Null if all were clustered together.")
 
@@ -134,6 +136,8 @@ class TrajectoriesResult(Result):
             preparation=Preparation(**preparation),
             time_unit=cohort.time_unit,
             dates=cohort.dates,
+            units=cohort.units,
+            ranges={name: each.range for name, each in cohort.values.items() if each.range},
             scaling=space["scaling"],
             feature_scaling=space["feature_scaling"],
             method=found.as_method(self.spec),

@@ -38,6 +38,8 @@ class SavedModel(BaseModel):
     preparation: Preparation = Field(description="With the timeline and origin that were used.")
     time_unit: str | None
     dates: StudyDates | None = None
+    units: dict[str, str] = {}
+    ranges: dict[str, tuple[float, float]] = Field({}, description="To tell codes from values.")
     scaling: Scaling
     feature_scaling: Scaling | None
     method: Method

@@ -3,6 +3,7 @@
 import itertools
 import re
 import unicodedata
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,70 +16,117 @@ from trajecta.tables.summary import Column, Summary, loosely
 _UNIT_COLUMN = re.compile(r"(.*_)?units?(_.*)?|.*uom|(value|result|lab)units?|..(or|st)resu|avalu")
 
 
+class Measured(NamedTuple):
+    """A column's values in the rows `at`."""
+
+    column: Column
+    at: Ints
+    values: Floats
+
+
 def check_units(
-    dataset: Dataset, name: str, column: Column, at: Ints, values: Floats, given: str | None
-) -> list[str]:
-    """`values` are those of `column` in the rows `at`. `given` is the spec's column of units."""
-    summary, has_value = dataset.summary, ~np.isnan(values)
-    named = [summary.column(given, "columns.unit")] if given else _unit_columns(summary, column)
-    if not named:
-        return []
-    at, values = at[has_value], values[has_value]
-    stated = [(each, *_units(dataset, each, at)) for each in named]
-    # OMOP's own code for a unit settles the spellings in the source.
-    stated = [s for s in stated if len(s[2]) == 1 and (s[1] >= 0).all()][:1] or stated
+    dataset: Dataset, name: str, parts: list[Measured], given: str | None
+) -> tuple[str | None, list[str]]:
+    """The variable's one unit if the file states it, and warnings.
+
+    There are several `parts` where each visit has a column. `given` is the spec's column of units.
+    """
+    found: dict[str, str] = {}
     warnings = []
-    for each, unit, units in stated:
+    for part in parts:
+        unit, said = _unit_of(dataset, name, part, given)
+        found |= {spelling(unit): unit} if unit else {}
+        warnings += said
+    if len(found) > 1:
+        message = f"{name!r} has several units over its visits: {some(sorted(found.values()))}."
+        raise InputError(f"{message} Convert it to one.", field="columns.unit")
+    return next(iter(found.values()), None), warnings
+
+
+def _unit_of(
+    dataset: Dataset, name: str, part: Measured, given: str | None
+) -> tuple[str | None, list[str]]:
+    summary = dataset.summary
+    named = (
+        [summary.column(given, "columns.unit")] if given else _unit_columns(summary, part.column)
+    )
+    if not named:
+        return None, []
+    known = ~np.isnan(part.values)
+    at, values = part.at[known], part.values[known]
+    stated = [(column, *_units(dataset, column, at)) for column in named]
+    # One column that gives all values one unit, such as OMOP's code, settles the other's spellings.
+    settling = [each for each in stated if len(each[2]) == 1 and (each[1] >= 0).all()]
+    only, warnings = None, []
+    for column, unit, units in settling[:1] or stated:
+        if not units:
+            continue
         # In a row per visit, a column called `unit` may be a ward, unless the values differ by it.
-        is_sure = given or column.name != name or loosely(name) in loosely(each.name)
-        commonest = unit == np.bincount(unit + 1)[1:].argmax() if units else unit < 0
-        apart = [
-            other
-            for other in np.unique(unit[~commonest])
-            if _lie_apart(values, commonest, unit == other)
-        ]
-        if (len(units) > 1 and is_sure) or apart:
+        is_sure = (
+            given
+            or not loosely(part.column.name).startswith(loosely(name))
+            or _shared(column, part.column)
+        )
+        commonest = unit == np.bincount(unit + 1)[1:].argmax()
+        others = np.unique(unit[~commonest])
+        if (len(units) > 1 and is_sure) or any(
+            _lie_apart(values, commonest, unit == o) for o in others
+        ):
             listed = some([*sorted(units), *["no unit"] * bool((unit < 0).any())], 10)
             raise InputError(
-                f"{name!r} has several units in column {each.name!r}: {listed}. Convert it to one"
+                f"{name!r} has several units in column {column.name!r}: {listed}. Convert it to one"
                 + ("." if given else ", or name the column of its units."),
                 field="columns.unit",
             )
-        if units and is_sure and (lacking := int((unit < 0).sum())):
+        only = only or (units[0] if is_sure else None)
+        if is_sure and (lacking := int((unit < 0).sum())):
             warnings.append(
-                f"{lacking:,} values of {name} have no unit in column {each.name!r}, and are taken "
-                f"to be in {units[0]!r} like the rest."
+                f"{lacking:,} values of {name} have no unit in column {column.name!r}, and are "
+                f"taken to be in {units[0]!r} like the rest."
             )
-    return warnings
+    return only, warnings
 
 
 def _unit_columns(summary: Summary, values: Column) -> list[Column]:
-    """Those that begin like the column of values, or else those that belong to no other column."""
-    found = [each for each in summary.columns if _UNIT_COLUMN.fullmatch(loosely(each.name))]
-    others = [each for each in summary.columns if each not in found]
+    """Those that are named after the column of values, or else after no other column."""
+    found = [each for each in summary.columns if _is_of_units(each, values)]
+    others = [each for each in summary.columns if each not in found] if found else []
+    owned = {
+        each.name: max((_shared(each, owner) for owner in others), default=0) for each in found
+    }
+    own = [each for each in found if 0 < _shared(each, values) == owned[each.name]]
+    return own or [each for each in found if not owned[each.name]]
 
-    def shared(unit: Column, owner: Column) -> int:
-        """How many letters the two begin alike with, if those are enough to tell."""
-        pairs = zip(loosely(unit.name), loosely(owner.name), strict=False)
-        length = len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)))
-        is_generic = loosely(unit.name).startswith("unit")
-        return length if length >= min(4, len(owner.name)) and not is_generic else 0
 
-    owned = {each.name: max((shared(each, owner) for owner in others), default=0) for each in found}
-    own = [each for each in found if 0 < shared(each, values) == owned[each.name]]
-    return own or [each for each in found if not owned[each.name] and each is not values]
+def _is_of_units(column: Column, values: Column) -> bool:
+    name = _words(column.name)
+    is_joined = name.removesuffix("s") == f"{_words(values.name)}unit"
+    return column is not values and (is_joined or bool(_UNIT_COLUMN.fullmatch(name)))
+
+
+def _shared(unit: Column, owner: Column) -> int:
+    """How many letters the two begin alike with, the word unit aside; 0 if too few to tell."""
+    name, theirs = re.sub(r"_units?(?=_|$)", "", _words(unit.name)), _words(owner.name)
+    pairs = zip(name, theirs, strict=False)
+    length = len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)))
+    return length if length >= min(4, len(theirs)) and not name.startswith("unit") else 0
+
+
+def _words(name: str) -> str:
+    """x (unit), xUnit and x_unit alike."""
+    return loosely(re.sub(r"[()\[\]]|(?<=[a-z])(?=Unit)", "_", name))
 
 
 def _units(dataset: Dataset, column: Column, at: Ints) -> tuple[Ints, list[str]]:
     """Each row's place among the distinct units, or -1. OMOP writes 0 for none."""
     codes, words = dataset.texts(column, at, missing=[0])
-    keys = [_spelling(word) for word in words]
+    keys = [spelling(word) for word in words]
     units = dict(zip(keys, words, strict=True))
     places = [list(units).index(key) for key in keys]
     return np.array([*places, -1])[codes], list(units.values())
 
 
-def _spelling(unit: str) -> str:
+def spelling(unit: str) -> str:
     """mm Hg, MMHG and mm[Hg] are one unit, and so are µg, ug and mcg."""
     unit = unicodedata.normalize("NFKC", unit).casefold().replace("μ", "u").replace("mcg", "ug")
     return re.sub(r"[\s._\[\]()°]", "", unit)

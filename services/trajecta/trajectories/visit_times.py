@@ -1,21 +1,23 @@
 """The time of each row of a table."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from trajecta.arrays import Bools, Floats, Ints
-from trajecta.errors import some
+from trajecta.errors import InputError, some
 from trajecta.tables.cells import ABSENT_NUMBER
 from trajecta.tables.dataset import Dataset
-from trajecta.tables.summary import Column
+from trajecta.tables.summary import Column, loosely
 from trajecta.tables.visit_labels import label_times, spelling
-from trajecta.trajectories.codes import check_codes
+from trajecta.trajectories.codes import Doubts, check_codes
 from trajecta.trajectories.spec import Preparation
 
 REDCAP_EVENT = "redcap_event_name"
 LEAST_CODE = 500  # month 96 and day -1 are visits
+_VISIT_NUMBER = re.compile(r"a?visit_?(n|no|num|number)|.*vnum")
 
 
 class RowTimes(NamedTuple):
@@ -42,9 +44,12 @@ def read_times(
         return RowTimes(time[codes], found.unit, warnings, is_screening=is_screening[codes])
     time, unit, warnings = dataset.times(column, spec.date_order, missing)
     if unit is None:
-        warnings += check_codes(
-            column.name, time, dataset.rows, spec.lists_codes(column.name), LEAST_CODE
-        )
+        is_number = bool(_VISIT_NUMBER.fullmatch(loosely(column.name)))
+        doubts = Doubts(spec.lists_codes(column.name), 0 if is_number else LEAST_CODE)
+        warnings += check_codes(column.name, time, dataset.rows, doubts)
+        warnings += about_order(column.name) * is_number
+    if column.kind == "clock":
+        _check_midnight(column, time, patient)
     return RowTimes(_from_event_rows(dataset, time, patient), unit, warnings, unit == "days")
 
 
@@ -53,6 +58,19 @@ def about_order(name: str) -> list[str]:
         f"The visits of {name!r} are numbered, and the numbers are taken as their times. If they "
         "are spaced otherwise, give visit_times."
     ]
+
+
+def _check_midnight(column: Column, hours: Floats, patient: Ints) -> None:
+    """Times of day that pass midnight would be put in the wrong order."""
+    order = np.lexsort((hours, patient))
+    leaps = (np.diff(hours[order]) > 12) & (np.diff(patient[order]) == 0)
+    falls = (np.diff(hours) < -12) & (np.diff(patient) == 0)
+    if np.nanmax(hours, initial=0) < 24 and min(leaps.sum(), falls.sum()) > patient.max() / 2:
+        raise InputError(
+            f"The times in column {column.name!r} seem to pass midnight. Add the date, or count on "
+            "past 24:00.",
+            field="columns.time",
+        )
 
 
 def _from_event_rows(dataset: Dataset, time: Floats, patient: Ints) -> Floats:

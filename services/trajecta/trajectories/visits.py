@@ -12,16 +12,17 @@ import pyarrow.compute as pc
 
 from trajecta.arrays import Bools, Floats, Ints
 from trajecta.errors import InputError, in_rows, some, suggest
+from trajecta.tables.cells import ABSENT
 from trajecta.tables.dataset import Dataset, spell
 from trajecta.tables.numbers import parse_numbers
 from trajecta.tables.summary import Column, loosely
 from trajecta.tables.visit_labels import DAYS_IN
-from trajecta.trajectories.codes import check_codes
+from trajecta.trajectories.codes import Doubts, check_codes
 from trajecta.trajectories.ids import about_lookalikes, read_ids
 from trajecta.trajectories.layout import Layout, VisitColumn, descriptor_columns, visit_columns
 from trajecta.trajectories.saved import StudyDates
 from trajecta.trajectories.spec import Preparation
-from trajecta.trajectories.units import check_units
+from trajecta.trajectories.units import Measured, check_units
 from trajecta.trajectories.visit_times import about_order, read_times
 
 
@@ -78,6 +79,8 @@ class Visits:
     dates: StudyDates | None = None  # if time counts from a date
     is_dated: bool = False
     is_screening: Bools | None = None  # for each row, if the times are labels
+    units: dict[str, str] = field(default_factory=dict)  # of the variables read so far, if stated
+    usual_ranges: dict[str, tuple[float, float]] = field(default_factory=dict)  # from a model
     warnings: list[str] = field(default_factory=list)  # about all that has been read so far
 
     def warn(self, warnings: Iterable[str]) -> None:
@@ -96,19 +99,25 @@ class Visits:
 
         `over_time` is for a variable that is followed, and not one that describes the patient.
         """
-        located, pieces, plain, rows, censored = self._locate(name, over_time), [], [], [], 0
+        located = self._locate(name, over_time)
+        pieces, parts, uncensored, rows, censored = [], [], [], [], 0
         for column, at, patient, time, _ in located:
             numbers = self.dataset.numbers(column, at, self.spec.missing_codes(name, column.name))
             at = np.arange(len(patient)) if at is None else at
-            if over_time:
-                unit = self.spec.columns.unit if self.spec.columns else None
-                self.warn(check_units(self.dataset, name, column, at, numbers.values, unit))
             pieces.append(Values(patient, time, numbers.values))
-            plain.append(np.where(numbers.censored, np.nan, numbers.values))
+            parts.append(Measured(column, at, numbers.values))
+            uncensored.append(np.where(numbers.censored, np.nan, numbers.values))
             rows.append(self.dataset.rows[at])
             censored += int(numbers.censored.sum())
+        if over_time:
+            given = self.spec.columns.unit if self.spec.columns else None
+            unit, warnings = check_units(self.dataset, name, parts, given)
+            self.units |= {name: unit} if unit else {}
+            self.warn(warnings)
         is_answered = self.spec.lists_codes(name, *(cells.column.name for cells in located))
-        self.warn(check_codes(name, np.concatenate(plain), np.concatenate(rows), is_answered))
+        labels = located[0].column.labels or {}
+        doubts = Doubts(is_answered, labels=labels, usual=self.usual_ranges.get(name))
+        self.warn(check_codes(name, np.concatenate(uncensored), np.concatenate(rows), doubts))
         return Values.sorted_from(self._one_baseline(name, located, pieces)), censored
 
     def texts(self, name: str, over_time: bool = False) -> tuple[Values, list[str]]:
@@ -162,6 +171,8 @@ class Visits:
         if columns and columns.value and (len(at := self._rows_of(name)) or not summary.find(name)):
             if len(at) == 0:
                 hint = suggest(name, self._variables[1])
+                if name in ABSENT.to_pylist():
+                    hint = "That is read as an empty cell, so give the variable another name."
                 raise InputError(f"Column {columns.variable!r} never has {name!r}. {hint}")
             column = summary.column(columns.value, "columns.value")
             screening = False if self.is_screening is None else self.is_screening[at]
@@ -175,6 +186,8 @@ class Visits:
             read = some(each.column.name for each in layout.columns)
             self.warn([f"{name!r} is read from {read}, and not from {some(layout.unread)}."])
         self.warn(about_order(name) * layout.is_order)
+        if layout.columns and all(np.isnan(each.time) for each in layout.columns):
+            raise InputError(f"No column of {name!r} has a time.", field="visit_times")
         return layout.columns or [VisitColumn(summary.column(name, name))]
 
     def _one_baseline(self, name: str, located: list[Cells], pieces: list[Values]) -> list[Values]:

@@ -32,7 +32,7 @@ def read_outcomes(
         [sources.per_patient(each._replace(value=each.time), "last") for each in biomarkers]
     )
     clock, warnings = str(options.clock), list[str]()
-    time, is_date = _times(sources, options)
+    time, is_date = _times(sources, options, status)
     _check_both_ends_are_known(time, status, options)
     if is_date:
         clock = "visit_clock"
@@ -45,12 +45,16 @@ def read_outcomes(
     return Outcomes(pd.DataFrame({"time": time, "status": status}), clock, warnings)
 
 
-def _times(sources: Sources, options: SurvivalOptions) -> tuple[Floats, bool]:
+def _times(sources: Sources, options: SurvivalOptions, status: Floats) -> tuple[Floats, bool]:
     """Each patient's `time`, or else their last contact, and whether those are dates."""
     time, kinds = np.full(len(sources.visits.ids), np.nan), set()
     for name in filter(None, [options.time, options.last_contact]):
         dates = _dates(sources, name)
         found = options.scale * _durations(sources, name) if dates is None else dates
+        undated = np.isnan(time) & ~np.isnan(found) & (status > CENSORED)
+        if name != options.time and undated.any():
+            said = f"{undated.sum():,} events have no time, and are dated at the last contact."
+            sources.visits.warn([said])
         if not np.isnan(found).all():
             time = np.where(np.isnan(time), found, time)
             kinds.add(dates is not None)
@@ -183,6 +187,12 @@ def _statuses(sources: Sources, options: SurvivalOptions) -> Floats:
         raise InputError(message, field="survival.censored")
     if absent := events - set(found):
         sources.visits.warn([f"No patient has the event {some(sorted(absent))}."])
+    competing = [
+        word for word, key in zip(words, found, strict=True) if key not in events | censored
+    ]
+    if competing and options.censored is None:
+        said = f"Status {some(competing)} counts as a competing event. List a code under `missing`."
+        sources.visits.warn([said])
     kinds = np.array(
         [EVENT if w in events else CENSORED if w in censored else COMPETING for w in found], float
     )
