@@ -74,6 +74,10 @@ def _print_states(console: Console, result: dict[str, Any]) -> None:
         console.print(
             f"{states['id']}: {states['algorithm']} finds {states['k']} states ({shares})."
         )
+        if evidence := states.get("evidence"):
+            console.print(
+                f"Verdict: {evidence['verdict'].replace('_', ' ')}. {evidence['sentence']}"
+            )
     table = Table("states", "features", "classifier", "AUC", "95% interval", box=box.SIMPLE_HEAD)
     for row in result["classification"]:
         interval = "{:.2f} to {:.2f}".format(*row["auc_interval"])

@@ -152,7 +152,6 @@ def test_shuffled_labels_score_chance(run):
 def test_tuning_other_features_and_a_constant_seed(run):
     people, scans = simulate_fluctuations(8, 60)
     people, scans = people[:16], scans[:16]
-    scans[0][:, 0] = 0
     atrophy = pd.DataFrame(
         {"participant_id": people.participant_id, "loss": people.index // 8 + 0.5}
     )
@@ -163,6 +162,11 @@ def test_tuning_other_features_and_a_constant_seed(run):
         [[4, 0], [0, 4]],
     )
     assert result.roc_tests[-1].second == "other"
-    assert "'sim-0000' has a constant seed" in result.warnings[0]
+    scans[0][:, 0] = 0
+    result = run(people, scans, validation="half_split", trials=0)
+    assert (
+        "1 of 16 people are left out: region '0' has no signal in participant 'sim-0000'"
+        in result.warnings[0]
+    )
     with pytest.raises(trajecta.InputError, match="no column 99"):
         run(people, scans, networks={"A": {"seed": [0], "regions": [99]}})

@@ -143,7 +143,9 @@ def test_all_algorithms_run_and_kmeans_finds_the_blocks(run):
         "participant"
     ).fraction.sum().tolist() == pytest.approx([1] * 60)
     assert [scan.k for scan in result.k_scan] == list(range(2, 10))
-    assert all(len(table) for table in result.tables.values())
+    assert [name for name, table in result.tables.items() if table.empty] == ["nuisances"]
+    assert [each.evidence.verdict for each in result.states[:4]] == ["supported"] * 4
+    assert result.states[0].evidence.agreement_of_halves > 0.5
 
 
 def test_noise_with_random_labels_scores_chance_for_every_kind_of_feature(run):
@@ -277,18 +279,17 @@ def test_a_region_without_values_keeps_its_place_and_name(empty, separator):
         (text(SCANS[2][:, :3]), "abc", "'id-2' does not have the 4 regions"),
         (text(SCANS[2]) + b"1,2,NaN,4\n", "abc", "'id-2': Row 35 .* missing"),
         (b"1,#DIV/0!,3,4\n" + text(SCANS[2]), "abc", "'id-2': Row 1 has text"),
-        (b"", "abx", "'id-2': The file is not in the zip"),
         (b"", "abb", "'id-1', 'id-2' is given a file that is listed twice"),
         (b"", ["a", "b", "../c"], "leads out of the zip"),
     ],
-    ids=range(8),
+    ids=range(7),
 )
 def test_faults_name_the_person(last, names, message):
     with pytest.raises(trajecta.InputError, match=message):
         read_bytes(zipped([text(SCANS[0]), text(SCANS[1]), last], names))
 
 
-def test_equally_long_scans_are_turned_only_when_the_spec_says_so(run):
+def test_equally_long_scans_are_turned_when_the_spec_says_so(run):
     people, scans = simulate_states(12, 60, 10)
     turned = run(people[::-1], [scan.T for scan in scans[::-1]], time_axis="columns", classify=None)
     pd.testing.assert_frame_equal(

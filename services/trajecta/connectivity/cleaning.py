@@ -1,10 +1,10 @@
-"""Optional cleaning of time courses: first volumes, confounds, band-pass, spikes, in that order."""
+"""Optional cleaning of time courses: first volumes, band-pass and confounds, spikes."""
 
 import numpy as np
 
 from trajecta.arrays import Floats
 from trajecta.connectivity.despike import despike, thresholds_for
-from trajecta.connectivity.spec import Cleaning
+from trajecta.connectivity.spec import Cleaning, no_frequency
 
 
 def clean(courses: Floats, confounds: Floats, tr: float, options: Cleaning) -> Floats:
@@ -14,19 +14,19 @@ def clean(courses: Floats, confounds: Floats, tr: float, options: Cleaning) -> F
         return courses
     level, constant = courses.mean(axis=0), np.ptp(courses, axis=0) == 0
     signal = courses - level
-    if confounds.size:
-        signal = _without_confounds(signal, confounds)
+    design = np.column_stack([np.linspace(-1, 1, len(signal)), confounds - confounds.mean(axis=0)])
+    design /= np.maximum(np.abs(design).max(axis=0), 1e-300)  # or small units would be cut off
     if options.band_pass:
-        signal = _band_pass(signal, tr, *options.band_pass)
+        if options.frequencies(len(signal), tr) < 1:
+            raise no_frequency(len(signal), tr)
+        # Regressing out unfiltered confounds would put their slow part into every region alike
+        # (Lindquist et al. 2019).
+        signal, design = (_band_pass(each, tr, *options.band) for each in (signal, design))
+    if confounds.size:
+        signal = signal - design @ np.linalg.lstsq(design, signal)[0]
     if options.despike:
         signal = despike(signal, thresholds_for(signal + level))
     return np.asarray(np.where(constant, 0, signal) + level)
-
-
-def _without_confounds(signal: Floats, confounds: Floats) -> Floats:
-    design = np.column_stack([np.linspace(-1, 1, len(signal)), confounds - confounds.mean(axis=0)])
-    design /= np.maximum(np.abs(design).max(axis=0), 1e-300)  # or small units would be cut off
-    return np.asarray(signal - design @ np.linalg.lstsq(design, signal)[0])
 
 
 def _band_pass(signal: Floats, tr: float, low: float, high: float) -> Floats:

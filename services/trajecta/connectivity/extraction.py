@@ -1,10 +1,11 @@
 """Cleaned signals from images, with one person in memory at a time."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any, TypeVar
 
+import nibabel
 import numpy as np
 import pandas as pd
 
@@ -12,11 +13,12 @@ from trajecta.arrays import Bools, Floats
 from trajecta.connectivity import ica
 from trajecta.connectivity.fluctuations.features import Signals
 from trajecta.connectivity.fluctuations.spec import FluctuationsSpec
+from trajecta.connectivity.nuisances import MOTION
 from trajecta.connectivity.spec import ScansSpec, image_in
 from trajecta.connectivity.states.spec import StatesSpec
 from trajecta.connectivity.volumes import Volume, read_image, read_volume
 from trajecta.control import Control
-from trajecta.errors import InputError
+from trajecta.errors import InputError, some
 from trajecta.scans.archive import Archive
 from trajecta.scans.dataset import naming
 from trajecta.tables.dataset import Dataset
@@ -29,6 +31,19 @@ class Images:
     dataset: Dataset
     spec: ScansSpec
     people: pd.DataFrame
+    # Known once the images have been read.
+    samples: dict[str, int] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        has_confounds = [bool(self.dataset.images[row]["confounds"]) for row in self.people["row"]]
+        if any(has_confounds) and not all(has_confounds) and self.spec.cleaning.confounds != []:
+            lacking = some(self.people["participant"][~np.array(has_confounds)], 20)
+            raise InputError(
+                f"Participant {lacking} has no confounds file, and would be cleaned otherwise than "
+                "the rest. Add it, or set confounds to [].",
+                field="cleaning.confounds",
+            )
 
     def each(self, extract: Callable[[Volume], Answer], control: Control) -> Iterator[Answer]:
         """An error names the person whose image it is about."""
@@ -38,7 +53,24 @@ class Images:
             for at, (person, row, tr) in enumerate(rows):
                 control.report(at / len(rows))
                 with naming(person):
-                    yield extract(read_volume(archive, self.dataset.images[row], tr, self.spec))
+                    volume = read_volume(archive, self.dataset.images[row], tr, self.spec)
+                    self.samples[person], self.people.loc[at, MOTION] = (
+                        volume.samples,
+                        volume.mean_fd,
+                    )
+                    yield extract(volume)
+
+    def about_volumes(self) -> list[str]:
+        """Warnings, once the images have been read."""
+        volumes = [self.dataset.images[row]["volumes"] for row in self.people["row"]]
+        dropped = np.array(volumes) - list(self.samples.values())
+        if not (unsteady := dropped > self.spec.cleaning.drop_volumes).any():
+            return self.warnings
+        said = (
+            f"In {unsteady.sum()} people, up to {dropped.max()} first volumes are dropped that "
+            "fMRIPrep marks as not in a steady state."
+        )
+        return [*self.warnings, said]
 
     def other(self, name: str, dimensions: int = 3) -> Any:
         """A mask, atlas or template."""
@@ -80,18 +112,37 @@ def region_courses(
 def _by_atlas(images: Images, name: str, control: Control) -> tuple[list[Floats], list[str]]:
     """A region without a usable voxel is constant."""
     atlas = images.other(name)
-    labels = np.setdiff1d(np.nan_to_num(atlas.get_fdata()), [0])
+    values = np.nan_to_num(atlas.get_fdata())
+    background = _background(values)
+    labels = np.setdiff1d(values, background)
     if not 3 <= len(labels) <= 2000 or (labels % 1).any():
         raise InputError("An atlas has 3 to 2,000 whole-number labels.", field="regions.atlas")
+    if background not in ([0], []):
+        shown = " and ".join(f"{label:g}" for label in background)
+        images.warnings.append(f"The atlas's background is taken to be {shown}.")
+    # Numbered from 1, since resampling gives 0 to what is outside the atlas.
+    numbers = np.where(np.isin(values, labels), np.searchsorted(labels, values) + 1, 0)
+    numbered = nibabel.Nifti1Image(numbers.astype(np.float32), atlas.affine)
 
     def extract(volume: Volume) -> Floats:
-        label_of = volume.on_grid(atlas)
-        voxels = volume.raw_courses(label_of != 0, "The atlas")
-        place = np.searchsorted(labels, label_of[(label_of != 0) & volume.usable])
+        number = volume.on_grid(numbered).astype(np.int64)
+        place = number[(number > 0) & volume.usable] - 1
+        voxels = volume.data[(number > 0) & volume.usable].T.astype(np.float64)
         sums = np.array([np.bincount(place, values, len(labels)) for values in voxels])
         return volume.clean(sums / np.maximum(np.bincount(place, minlength=len(labels)), 1))
 
     return list(images.each(extract, control)), [f"{label:g}" for label in labels]
+
+
+def _background(atlas: Floats) -> list[float]:
+    """Negative labels, and 0 unless it is a region beside them. Failing both, the corners'."""
+    labels, sizes = np.unique(atlas, return_counts=True)
+    negative = labels[labels < 0].tolist()
+    if 0 in labels:
+        is_region = negative and sizes[labels == 0] <= 3 * sizes[labels > 0].max(initial=0)
+        return negative if is_region else [*negative, 0]
+    corners = np.unique(atlas[np.ix_([0, -1], [0, -1], [0, -1])]).tolist()
+    return list(negative or (corners if len(corners) == 1 else []))
 
 
 def _by_template(images: Images, name: str, control: Control) -> list[Floats]:

@@ -1,61 +1,105 @@
 """The participants of a scans dataset, in an order that does not depend on their table's."""
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from trajecta.arrays import Floats
+from trajecta.arrays import Bools, Floats
 from trajecta.connectivity.cleaning import clean
+from trajecta.connectivity.missing_regions import complete_part
+from trajecta.connectivity.nuisances import MOTION
 from trajecta.connectivity.spec import ScansSpec, columns_of
 from trajecta.control import Control
-from trajecta.scans.dataset import repetition_times, texts
+from trajecta.errors import InputError, some
+from trajecta.scans.dataset import SITE_NAMES, categories_of, naming, repetition_times, texts
 from trajecta.tables.dataset import Dataset
+from trajecta.tables.summary import Column, match
 
-KEYS = ("participant_id", "file", "group", "site", "tr")
-MOST_CATEGORIES = 20  # of a covariate; text with more is left out
+FEWEST_FREQUENCIES = 5
+
+
+class Study(NamedTuple):
+    """The people who are analysed, and their cleaned time courses."""
+
+    people: pd.DataFrame
+    courses: list[Floats]
+    names: list[str]
+    has_signal: Bools  # the regions that all of them have
+    warnings: list[str]
 
 
 def read_people(dataset: Dataset, spec: ScansSpec) -> pd.DataFrame:
-    """`participant`, `group`, `is_case`, `site`, `tr`, and `row` in the dataset."""
-    scans = dataset.summary.scans
+    """`participant`, `group`, `is_case`, `site`, `tr`, `mean_fd`, and `row` in the dataset."""
+    summary, named = dataset.summary, spec.participants
+    scans = summary.scans
     assert scans is not None
-    people = pd.DataFrame({"participant": texts(dataset, "participant_id")})
-    people["group"] = texts(dataset, "group")
-    people["is_case"] = people["group"] != spec.control_group(scans)
-    people["site"] = texts(dataset, "site") if scans.sites else ""
+    people = pd.DataFrame({"participant": texts(dataset, named.id or scans.id_column)})
+    if (twice := people["participant"].duplicated()).any():
+        message = f"Participant {some(people['participant'][twice].unique())} is listed twice."
+        raise InputError(message, field="participants.id")
+    people["group"] = categories_of(dataset, named.group)
+    people["is_case"] = people["group"] != match(spec.control, list(people["group"].unique()))
+    site = site_column(dataset, spec)
+    people["site"] = categories_of(dataset, site.name) if site else ""
     people["tr"] = repetition_times(dataset) or np.nan
+    people[MOTION] = np.nan  # known once fMRIPrep's confounds are read
     return people.sort_values("participant").reset_index(names="row")
 
 
-def cleaned_courses(
-    dataset: Dataset, spec: ScansSpec, people: pd.DataFrame, control: Control
-) -> Iterator[Floats]:
-    """Of a dataset of time courses. A column that served as a confound is constant afterwards."""
-    scans = spec.scans(dataset.summary)
-    confounds = columns_of(spec.cleaning.confounds, scans)
-    for at, (row, tr) in enumerate(zip(people["row"], people["tr"], strict=True)):
+def site_column(dataset: Dataset, spec: ScansSpec) -> Column | None:
+    names = [spec.participants.site] if spec.participants.site else SITE_NAMES
+    return next(filter(None, map(dataset.summary.find, names)), None)
+
+
+def read_study(
+    dataset: Dataset, spec: ScansSpec, control: Control, needs: list[list[int]] | None = None
+) -> Study:
+    """Of a dataset of time courses. With `needs`, only those lists of columns matter."""
+    scans, people = spec.scans(dataset.summary), read_people(dataset, spec)
+    confounds, courses = columns_of(spec.cleaning.confounds, scans), []
+    for at, (person, row, tr) in enumerate(people[["participant", "row", "tr"]].to_numpy()):
         control.report(at / len(people))
-        courses = dataset.matrices[row].T if spec.turns(scans) else dataset.matrices[row]
-        cleaned = clean(courses, courses[:, confounds], tr, spec.cleaning)
-        if confounds:
-            cleaned[:, confounds] = 0
-        yield cleaned
+        raw = dataset.matrices[row].T if spec.turns(scans) else dataset.matrices[row]
+        with naming(person):
+            courses.append(clean(raw, raw[:, confounds], tr, spec.cleaning))
+    columns = np.arange(scans.regions)
+    is_used = np.isin(columns, np.concatenate(needs) if needs else columns) & ~np.isin(
+        columns, confounds
+    )
+    names = scans.region_names or [str(region) for region in columns]
+    return with_complete_regions(people, courses, names, is_used, needs or [])
 
 
-def read_covariates(dataset: Dataset, people: pd.DataFrame, names: list[str] | None) -> Floats:
-    """Numbers as they are, with NaN for gaps, and a column of 0 and 1 for each category."""
-    summary, keys = dataset.summary, [dataset.summary.find(key) for key in KEYS]
-    if names is None:
-        columns = [column for column in summary.columns if column not in keys]
-    else:
-        columns = [summary.column(name, "covariates") for name in names]
-    parts = [np.empty((len(people), 0))]
-    for column in columns:
-        if column.kind == "number":
-            parts.append(dataset.numbers(column).values[:, None])
-            continue
-        codes, words = dataset.texts(column)
-        if len(words) <= MOST_CATEGORIES:
-            parts.append(codes[:, None] == np.argsort(words))
-    return np.asarray(np.hstack(parts)[people["row"]], np.float64)
+def with_complete_regions(
+    people: pd.DataFrame,
+    courses: list[Floats],
+    names: list[str],
+    used: Bools,
+    needs: list[list[int]],
+) -> Study:
+    kept, regions, warnings = complete_part(
+        courses, people["participant"].tolist(), names, used, needs
+    )
+    if gone := set(people["group"]) - set(people["group"][kept]):
+        raise InputError(f"Nobody is left of {some(gone)}. {' '.join(warnings)}", field="dataset")
+    courses = [each for each, is_kept in zip(courses, kept, strict=True) if is_kept]
+    return Study(people[kept].reset_index(drop=True), courses, names, regions, warnings)
+
+
+def about_lengths(people: pd.DataFrame, samples: list[int], spec: ScansSpec) -> list[str]:
+    """Warnings on scans that are short beside the others, or for the band."""
+    found, tr, ids = [], people["tr"].fillna(1), people["participant"]
+    lasts = tr * samples
+    if (short := lasts < 0.4 * lasts.median()).any():
+        found.append(
+            f"The scan of participant {some(ids[short], 20)} is under two fifths as long as is "
+            "usual here, so its figures are less sure."
+        )
+    fewest = min(map(spec.cleaning.frequencies, samples, tr))
+    if spec.cleaning.band_pass and fewest < FEWEST_FREQUENCIES:
+        found.append(
+            f"In some scans the band holds only {fewest} of the frequencies that they resolve, so "
+            "correlations will be large by chance."
+        )
+    return found

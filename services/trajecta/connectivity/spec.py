@@ -1,11 +1,12 @@
 """What the specs of the brain analyses have in common."""
 
+import math
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from trajecta.analysis import Spec
-from trajecta.errors import InputError, suggest
+from trajecta.errors import InputError, some, suggest
 from trajecta.scans.dataset import odd_regions
 from trajecta.schema import Options
 from trajecta.tables.summary import Scans, Summary, match
@@ -18,16 +19,35 @@ class Cleaning(Options):
     confounds: list[int | str] | None = Field(
         None, description="Columns to regress out, with a trend."
     )
-    band_pass: Annotated[list[float], Field(min_length=2, max_length=2)] | None = Field(
-        None, description="In Hz."
+    band_pass: Annotated[list[float | None], Field(min_length=2, max_length=2)] | None = Field(
+        None, description="In Hz; null leaves that side open."
     )
     despike: bool = False
+
+    @property
+    def band(self) -> tuple[float, float]:
+        low, high = self.band_pass or (None, None)
+        return low or 0, math.inf if high is None else high
+
+    def frequencies(self, samples: int, tr: float) -> int:
+        """How many of those that a scan resolves are in the band."""
+        low, high = (edge * samples * tr for edge in self.band)
+        return math.floor(min(high, samples // 2)) - max(math.ceil(low), 1) + 1
+
+
+class Participants(Options):
+    """The columns of the participants table, where it has other names."""
+
+    id: str | None = Field(None, description="By default the one that names the files.")
+    group: str = "group"
+    site: str | None = Field(None, description="By default site or site_id, if there is one.")
 
 
 class ScansSpec(Spec):
     control: str = Field(description="The group that the others are compared with.")
-    time_axis: Literal["auto", "columns"] = Field(
-        "auto", description="auto: rows are time, unless the files' shapes show otherwise."
+    participants: Participants = Participants()
+    time_axis: Literal["auto", "rows", "columns"] = Field(
+        "auto", description="auto: as the files' shapes or values show."
     )
     cleaning: Cleaning = Cleaning()
     smoothing: float = Field(0, ge=0, le=30, description="Of images: the Gaussian's FWHM in mm.")
@@ -41,21 +61,30 @@ class ScansSpec(Spec):
                 raise InputError("Only images can be smoothed.", field="smoothing")
         if scans.shortest - cleaning.drop_volumes < 5:
             raise InputError("A scan needs five samples or more.", field="cleaning.drop_volumes")
-        if (band := cleaning.band_pass) and not (
-            scans.trs and 0 <= band[0] < min(band[1], 0.5 / scans.trs[-1])
-        ):
-            raise InputError(
-                "That needs a column tr, and a band that it can resolve.",
-                field="cleaning.band_pass",
-            )
+        if cleaning.band_pass:
+            if not scans.trs:
+                raise InputError("That needs a column tr.", field="cleaning.band_pass")
+            # Each scan is checked when it is cleaned; here, the best that one could resolve.
+            longest = scans.longest - cleaning.drop_volumes
+            if cleaning.band[0] < 0 or all(
+                cleaning.frequencies(longest, tr) < 1 for tr in scans.trs
+            ):
+                raise no_frequency(longest, scans.trs[-1])
         return scans
 
     def _oriented(self, summary: Summary) -> Scans:
         if (scans := summary.scans) is None:
             raise InputError("This analysis needs a zip of scans.", field="dataset")
+        scans = self._grouped(summary, scans)
         self.control_group(scans)
         if len(scans.groups) < 2:
             raise InputError("There must be another group beside the controls.", field="control")
+        if self._is_in_doubt(scans) and scans.longest <= scans.regions and not scans.region_names:
+            raise InputError(
+                f"The files have {scans.longest} rows and {scans.regions} columns, and nothing "
+                "shows which are time. Set time_axis to rows or columns.",
+                field="time_axis",
+            )
         if not self.turns(scans):
             if scans.odd_shapes:
                 hint = ' If rows are regions, set "time_axis": "columns".'
@@ -75,8 +104,63 @@ class ScansSpec(Spec):
             raise InputError(f"There is no such group. {hint}", field="control")
         return found
 
+    def _grouped(self, summary: Summary, scans: Scans) -> Scans:
+        """With the groups and sites of the columns that the spec names."""
+
+        def counts(name: str, field: str) -> dict[str, int]:
+            column = summary.column(name, field)
+            if column.name not in scans.categories:
+                message = f"Column {column.name!r} has empty cells, or too many different ones."
+                raise InputError(message, field=field)
+            return scans.categories[column.name]
+
+        named, changed = self.participants, {}
+        if named.id:
+            summary.column(named.id, "participants.id")
+        if named.group != "group" or not scans.groups:
+            changed["groups"] = counts(named.group, "participants.group")
+        if named.site:
+            changed["sites"] = counts(named.site, "participants.site")
+        return scans.model_copy(update=changed)
+
     def turns(self, scans: Scans) -> bool:
-        return self.time_axis == "columns" and scans.regions > 0 and not scans.transposed
+        """Whether the spec asks for another axis than the dataset was stored with."""
+        if scans.regions == 0 or self.time_axis == "auto":
+            return False
+        if self.time_axis == "rows":
+            return scans.time_axis_by == "values" and scans.transposed > 0
+        return not scans.transposed
+
+    def _is_in_doubt(self, scans: Scans) -> bool:
+        return self.time_axis == "auto" and scans.time_axis_by == "nothing"
+
+    def about_reading(self, scans: Scans) -> list[str]:
+        """Warnings on what was left out or assumed when the zip was read."""
+        found = []
+        if lacking := scans.without_scan:
+            found.append(
+                f"{len(lacking):,} people have no scan and are left out: {some(lacking, 20)}."
+            )
+        if scans.unlisted_files:
+            found.append(
+                f"{scans.unlisted_files:,} files are nobody's in the table, and are not read."
+            )
+        if self.time_axis == "auto" and scans.time_axis_by == "values" and scans.transposed:
+            found.append(f"In {scans.transposed:,} files, the values show that columns are time.")
+        if self._is_in_doubt(scans) and not scans.region_names:
+            found.append(
+                f"The {scans.longest} rows are taken as time and the {scans.regions} columns as "
+                "regions, though nothing in the files shows it. Otherwise, set time_axis."
+            )
+        return found
+
+
+def no_frequency(samples: int, tr: float) -> InputError:
+    return InputError(
+        f"The band holds no frequency: {samples} samples at a TR of {tr:g} s resolve steps of "
+        f"{1 / (samples * tr):.2g} Hz, up to {0.5 / tr:.2g} Hz.",
+        field="cleaning.band_pass",
+    )
 
 
 def require_sites(scans: Scans, field: str) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 import nibabel
 import numpy as np
+import pandas as pd
 from nilearn import image
 
 from trajecta.arrays import Bools, Floats, Singles
@@ -15,7 +16,9 @@ from trajecta.connectivity.cleaning import clean
 from trajecta.connectivity.spec import Cleaning, ScansSpec
 from trajecta.errors import InputError
 from trajecta.scans.archive import Archive
+from trajecta.scans.images import is_in_own_space
 from trajecta.tables import limits
+from trajecta.tables.dataset import Dataset
 from trajecta.tables.reading import read_bytes
 
 MOTION = ["trans_x", "trans_y", "trans_z", "rot_x", "rot_y", "rot_z"]
@@ -30,15 +33,14 @@ class Volume:
     data: Singles
     usable: Bools
     clean: Callable[[Floats], Floats]  # by this person's confounds and TR
+    samples: int  # that are left after cleaning
+    mean_fd: float  # NaN without fMRIPrep's confounds
 
     def courses(self, voxels: Bools, what: str) -> Floats:
-        return self.clean(self.raw_courses(voxels, what))
-
-    def raw_courses(self, voxels: Bools, what: str) -> Floats:
         """A column for each usable voxel among these."""
         if not (chosen := voxels & self.usable).any():
             raise InputError(f"{what} lies outside the brain, or has no signal.")
-        return self.data[chosen].T.astype(np.float64)
+        return self.clean(self.data[chosen].T.astype(np.float64))
 
     def on_grid(self, other: Any, interpolation: str = "nearest") -> np.ndarray:
         """Another image's values at this one's voxels."""
@@ -77,7 +79,16 @@ def read_image(archive: Archive, name: str, dimensions: int) -> Any:
 
 def read_volume(archive: Archive, about: dict[str, Any], tr: float, spec: ScansSpec) -> Volume:
     """`about` is the person's entry in the dataset's `images`."""
-    confounds = _read_confounds(archive, about, spec.cleaning)
+    if is_in_own_space(name := PurePosixPath(about["file"]).name):
+        raise InputError(
+            f"{name!r} is in the person's own space, where no atlas, mask or other person's image "
+            "fits it. Use fMRIPrep's image in a standard space."
+        )
+    table = _confounds_table(archive, about)
+    confounds = _chosen_confounds(table, about["volumes"], spec.cleaning)
+    dropped = max(spec.cleaning.drop_volumes, _unsteady_volumes(table))
+    if about["volumes"] - dropped < 5:
+        raise InputError("Fewer than five volumes are in a steady state.")
     nifti, smoothing = read_image(archive, about["file"], 4), spec.smoothing
     data = np.asarray(nifti.dataobj)
     usable = np.isfinite(data).all(axis=3) & (data != data[..., :1]).any(axis=3)
@@ -89,19 +100,42 @@ def read_volume(archive: Archive, about: dict[str, Any], tr: float, spec: ScansS
             for each in (data, usable.astype(np.float32))
         )
         data = blurred / np.maximum(cover, 1e-6)[..., None]
-    cleaner = partial(clean, confounds=confounds, tr=tr, options=spec.cleaning)
-    return Volume(nifti.affine, data, usable, cleaner)
+    options = spec.cleaning.model_copy(update={"drop_volumes": dropped})
+    cleaner = partial(clean, confounds=confounds, tr=tr, options=options)
+    samples = about["volumes"] - dropped
+    return Volume(nifti.affine, data, usable, cleaner, samples, _mean_displacement(table, dropped))
 
 
-def _read_confounds(archive: Archive, about: dict[str, Any], options: Cleaning) -> Floats:
-    """The named columns of the confounds file; by default motion, white matter and CSF."""
-    if about["confounds"] is None and options.confounds:
-        raise InputError("There is no confounds file.")
-    if about["confounds"] is None or options.confounds == []:
-        return np.empty((about["volumes"], 0))
+def _confounds_table(archive: Archive, about: dict[str, Any]) -> Dataset | None:
+    if about["confounds"] is None:
+        return None
     table = read_bytes(archive.read(PurePosixPath(about["confounds"])))
     if table.summary.rows != about["volumes"]:
         raise InputError("The confounds file must have a row for each volume.")
+    return table
+
+
+def _unsteady_volumes(table: Dataset | None) -> int:
+    """fMRIPrep has a column for each first volume that is brighter than the rest."""
+    if table is None:
+        return 0
+    columns = (c for c in table.summary.columns if c.name.startswith("non_steady_state_outlier"))
+    flagged = [at for c in columns for at in np.flatnonzero(table.numbers(c).values > 0)]
+    return int(max(flagged, default=-1)) + 1
+
+
+def _mean_displacement(table: Dataset | None, dropped: int) -> float:
+    if table is None or (column := table.summary.find("framewise_displacement")) is None:
+        return np.nan
+    return float(pd.Series(table.numbers(column).values[dropped:]).mean())
+
+
+def _chosen_confounds(table: Dataset | None, volumes: int, options: Cleaning) -> Floats:
+    """The named columns of the confounds file; by default motion, white matter and CSF."""
+    if table is None and options.confounds:
+        raise InputError("There is no confounds file.")
+    if table is None or options.confounds == []:
+        return np.empty((volumes, 0))
     names = options.confounds or USUAL_CONFOUNDS
     columns = (table.summary.column(str(name), "cleaning.confounds") for name in names)
     values = np.column_stack([table.numbers(column).values for column in columns])

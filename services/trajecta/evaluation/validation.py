@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 from sklearn.model_selection import StratifiedKFold
 
@@ -15,13 +16,18 @@ INNER_FOLDS = 3
 LEAST_TRAINING = 3  # people of each class
 
 
-def stratified_folds(groups: "pd.Series[Any]", count: int, seed: int) -> Ints:
-    """Each person's fold, with equal shares of the groups in all."""
-    fold = np.empty(len(groups), np.int64)
-    splits = StratifiedKFold(count, shuffle=True, random_state=seed).split(groups, groups)
-    for number, (_, held_out) in enumerate(splits):
-        fold[held_out] = number
-    return fold
+def stratified_folds(
+    groups: "pd.Series[Any]", sites: "pd.Series[str]", count: int, seed: int
+) -> Ints:
+    """Each person's fold, with equal shares of the groups and of the sites in all.
+
+    Every group is dealt out alike, site by site. If a fold had more of a site's patients than of
+    its controls, the training folds would have fewer, and site would predict worse than chance.
+    """
+    order = np.random.default_rng(seed).permutation(len(groups))
+    shuffled = pd.DataFrame({"group": groups, "site": sites}).iloc[order]
+    dealt = shuffled.sort_values("site", kind="stable").groupby("group").cumcount() % count
+    return np.asarray(dealt.reindex(groups.index), np.int64)
 
 
 def site_folds(is_case: "pd.Series[bool]", site: "pd.Series[str]") -> Ints:
@@ -45,6 +51,18 @@ def _placements(is_case: Bools, scores: Floats) -> Floats:
 
 def auc(is_case: Bools, scores: Floats) -> float:
     return float(_placements(is_case, scores).mean())
+
+
+def auc_within_sites(
+    is_case: Bools, scores: Floats, fold: ArrayLike, site: ArrayLike
+) -> tuple[float, tuple[float, float]] | None:
+    """From the pairs of one fold and one site. None if there is one site, or no such pair."""
+    table = pd.DataFrame({"is_case": is_case, "score": scores, "fold": fold, "site": site})
+    cells = [part for _, part in table.groupby(["fold", "site"]) if part["is_case"].nunique() > 1]
+    if table["site"].nunique() < 2 or len(cells) == 0:
+        return None
+    truths = [part["is_case"].to_numpy() for part in cells]
+    return auc_over_folds(truths, [part["score"].to_numpy() for part in cells])
 
 
 def auc_over_folds(

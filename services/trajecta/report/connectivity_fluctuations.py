@@ -38,10 +38,18 @@ def build(result: FluctuationsResult) -> Report:
 
 
 def _finding(ours: Contrast, others: list[Contrast]) -> str:
+    if ours.is_site:
+        return f"“{ours.groups[1]}” and “{ours.groups[0]}” were scanned at different sites, so this study cannot show whether they differ."
     low, high = ours.auc_interval
     compared = ", ".join(f"{MEASURES[each.measure]} {each.auc:.2f}" for each in others)
-    verb = "tell" if low > 0.5 else "do not clearly tell"
-    return f"Φ² fluctuations {verb} “{ours.groups[1]}” from “{ours.groups[0]}”: held-out AUC {ours.auc:.2f} ({low:.2f} to {high:.2f}). For comparison: {compared}."
+    within = ours.auc_within_sites_interval
+    verb = "tell" if (within or ours.auc_interval)[0] > 0.5 else "do not clearly tell"
+    at_sites = (
+        f", and {ours.auc_within_sites:.2f} ({within[0]:.2f} to {within[1]:.2f}) within sites"
+        if within
+        else ""
+    )
+    return f"Φ² fluctuations {verb} “{ours.groups[1]}” from “{ours.groups[0]}”: held-out AUC {ours.auc:.2f} ({low:.2f} to {high:.2f}){at_sites}. For comparison: {compared}."
 
 
 def _measures(alike: list[Contrast]) -> Figure:

@@ -37,30 +37,91 @@ def build(result: StatesResult) -> Report:
     tests = result.table("group_tests")
     sections: dict[str, list[Figure | Table]] = {
         "Classification": _classification(result) if result.classification else [],
-        "Time in each state": [*_times(result), _group_tests(tests)],
+        "Time in each state": [*_times(result), _group_tests(tests), *_nuisances(result)],
         "The states": [_elbow(result), _components(result), *_matrices(result)],
     }
-    return Report("Brain connectivity states", _finding(result, tests), sections, _methods(result))
+    evidence = result.states[0].evidence
+    return Report(
+        "Brain connectivity states",
+        _finding(result, tests),
+        sections,
+        _methods(result),
+        evidence.verdict if evidence else None,
+    )
 
 
 def _finding(result: StatesResult, tests: pd.DataFrame) -> list[str]:
     states = result.states[0]
     shares = ", ".join(f"{share:.0%}" for share in states.occupancy)
-    differing = tests.query("measure == 'fraction' and p_adjusted < 0.05")["state"].tolist()
     finding = [
-        f"In {result.people} people, {states.algorithm} finds {states.k} connectivity states, which hold {shares} of the windows.",
-        f"The groups differ in the time that they spend in state{'s' * (len(differing) > 1)} {', '.join(map(str, differing))}."
-        if differing
-        else "After correction, the groups do not clearly differ in the time that they spend in any state.",
+        f"In {result.people} people, {states.algorithm} sorts the windows into {states.k} connectivity states, which hold {shares} of them."
     ]
+    if evidence := states.evidence:
+        finding.append(f"Verdict: {evidence.verdict.replace('_', ' ')}. {evidence.sentence}")
+        if evidence.agreement_of_halves is not None:
+            finding[-1] += (
+                f" States from two halves of the people agree at an adjusted Rand index of {evidence.agreement_of_halves:.2f}."
+            )
+    finding += _differences(result, tests.query("measure == 'fraction'"))
+    if result.inseparable:
+        return finding
     for kind in dict.fromkeys(row.features for row in result.classification):
         rows = [row for row in result.classification if row.features == kind]
         best = max(rows, key=lambda row: row.auc)
+        within = best.auc_within_sites_interval
+        verb = "told" if (within or best.auc_interval)[0] > 0.5 else "not clearly told"
+        at_sites = (
+            f", and {best.auc_within_sites:.2f} ({within[0]:.2f} to {within[1]:.2f}) within sites"
+            if within
+            else ""
+        )
         among = f", the best of {len(rows)} and so optimistic" * (len(rows) > 1)
         finding.append(
-            f"By {FEATURES[kind]}, patients are told from controls with an AUC of {best.auc:.2f} ({best.auc_interval[0]:.2f} to {best.auc_interval[1]:.2f}){among}."
+            f"By {FEATURES[kind]}, patients are {verb} from controls: AUC {best.auc:.2f} ({best.auc_interval[0]:.2f} to {best.auc_interval[1]:.2f}){at_sites}{among}."
         )
     return finding
+
+
+def _differences(result: StatesResult, tests: pd.DataFrame) -> list[str]:
+    adjusted = ", ".join(result.adjusted_for or [])
+    found = [
+        f"Group “{group}” cannot be told apart from {adjusted}, so this study cannot show whether it differs from the controls."
+        for group in result.inseparable
+    ]
+    if tests["p_adjusted"].isna().all():
+        return found or ["There are too few people to compare the groups."]
+    allowing = f"Allowing for {adjusted}" if adjusted else "After correction"
+    if (differing := tests[tests["p_adjusted"] < 0.05]).empty:
+        return [
+            *found,
+            f"{allowing}, the groups do not clearly differ in the time that they spend in any state.",
+        ]
+    if "group" not in differing:  # a stored result of version 0.1, whose effects have no direction
+        return [
+            f"The groups differ in the time that they spend in state {', '.join(map(str, differing['state']))}."
+        ]
+    for group, rows in differing.groupby("group"):
+        changes = (
+            f"{'more' if by > 0 else 'less'} time in state {state}"
+            for state, by in zip(rows["state"], rows["difference"], strict=True)
+        )
+        found.append(f"{allowing}, “{group}” spends {' and '.join(changes)} than the controls.")
+    return found
+
+
+def _nuisances(result: StatesResult) -> list[Table]:
+    if "nuisances" not in result.table_names or (table := result.table("nuisances")).empty:
+        return []
+    frame = in_words(table, "effect_measure").rename(
+        columns=lambda n: n.replace("_", " ").capitalize()
+    )
+    return [
+        Table(
+            "Time in each state against site and other covariates",
+            frame,
+            "By ranks, and not corrected for their number.",
+        )
+    ]
 
 
 def _group_tests(tests: pd.DataFrame) -> Table:
@@ -85,8 +146,12 @@ def _classification(result: StatesResult) -> list[Figure | Table]:
         texttemplate="%{z:.2f}",
     )
     figure.wide, figure.layout["height"] = areas.shape[1] > 4, 130 + 32 * len(areas)
-    frame = table[["source", "classifier", "auc", "low", "high"]].set_axis(
-        ["Features", "Classifier", "AUC", "95% from", "to"], axis="columns"
+    frame = (
+        table[["source", "classifier", "auc", "low", "high", "auc_within_sites"]]
+        .set_axis(
+            ["Features", "Classifier", "AUC", "95% from", "to", "AUC within sites"], axis="columns"
+        )
+        .dropna(axis="columns", how="all")
     )
     note = "The intervals take the fitted models as given."
     return [figure, Table("AUC with intervals", frame, note)]
@@ -191,6 +256,12 @@ def _methods(result: StatesResult) -> str:
     )
     words = f"{preparation(spec)}Correlations between {len(result.regions)} regions were computed in windows of {length}, {shape}, with a step of {spec.step}{', and Fisher-transformed' * spec.fisher_z}."
     words += f" The {result.windows:,} windows were clustered ({methods})."
+    if (evidence := result.states[0].evidence) and evidence.p_value is not None:
+        words += " States were learned from each half of the people, and the other half's variance along them was compared with that of phase-randomised surrogates."
+    if result.adjusted_for is not None and len(result.inseparable) < 1:
+        adjusted = f" with {', '.join(result.adjusted_for)}" if result.adjusted_for else ""
+        within = " within sites" * ("site" in result.adjusted_for)
+        words += f" Each group was compared with the controls in a linear model{adjusted}, by Freedman-Lane permutations{within}, corrected for the number of tests."
     if spec.classify:
         folds = (
             "leaving out each site"

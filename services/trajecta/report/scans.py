@@ -1,5 +1,7 @@
 """What the reports of the brain analyses share."""
 
+import math
+
 from trajecta.connectivity.spec import ScansSpec
 
 
@@ -13,7 +15,9 @@ def preparation(spec: ScansSpec) -> str:
     if options.confounds:
         steps.append(f"regressing out {', '.join(map(str, options.confounds))} and a trend")
     if options.band_pass:
-        steps.append("band-pass filtering from {:g} to {:g} Hz".format(*options.band_pass))
+        low, high = options.band
+        edges = [f"above {low:g} Hz"] * (low > 0) + [f"below {high:g} Hz"] * math.isfinite(high)
+        steps.append(f"keeping the frequencies {' and '.join(edges)}")
     if options.despike:
         steps.append("wavelet despiking")
     return f"Scans were prepared by {', '.join(steps)}. " if steps else ""

@@ -3,6 +3,7 @@
 import io
 import itertools
 import re
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -17,8 +18,13 @@ _MISSING = set(ABSENT.to_pylist())
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 
 
-def read_courses(data: bytes) -> tuple[Floats, list[str] | None]:
-    """The matrix as the file has it, and the names in its header."""
+class Courses(NamedTuple):
+    matrix: Floats  # as the file has it
+    names: list[str] | None = None  # in its header
+    empty_cells: int = 0  # that end each row: regions without values, or a stray separator
+
+
+def read_courses(data: bytes) -> Courses:
     if not data.startswith((b"\x93NUMPY", b"MATLAB")):
         return _from_text(decode(data)[0])
     try:
@@ -29,7 +35,7 @@ def read_courses(data: bytes) -> tuple[Floats, list[str] | None]:
         raise InputError("The file is cut off, damaged, or in MATLAB's version 7.3.") from None
     if matrix.ndim != 2 or matrix.dtype.kind not in "fiu":
         raise InputError("The file must hold a two-dimensional matrix of real numbers.")
-    return matrix.astype(np.float64), None
+    return Courses(matrix.astype(np.float64))
 
 
 def _from_matlab(data: bytes) -> np.ndarray:
@@ -42,7 +48,7 @@ def _from_matlab(data: bytes) -> np.ndarray:
     return np.asarray(scipy.io.loadmat(io.BytesIO(data), variable_names=[name])[name])
 
 
-def _from_text(text: str) -> tuple[Floats, list[str] | None]:
+def _from_text(text: str) -> Courses:
     lines = [line for line in text.replace("−", "-").splitlines() if line.strip(" \t,;")]
     if len(lines) < 3:
         raise InputError("The file is empty, or has fewer than three rows.")
@@ -62,7 +68,8 @@ def _from_text(text: str) -> tuple[Floats, list[str] | None]:
     if width < len(header) <= with_empty_cells:  # the last regions have names but no values
         matrix = np.pad(matrix, ((0, 0), (0, len(header) - width)), constant_values=np.nan)
         width = len(header)
-    return _without_labels(matrix, [name.strip(' "#') for name in header[-width:]] or None)
+    names = [name.strip(' "#') for name in header[-width:]] or None
+    return Courses(*_without_labels(matrix, names), with_empty_cells - width)
 
 
 def _cell_by_cell(rows: list[list[str]], width: int, above: int) -> Floats:

@@ -2,39 +2,80 @@
 
 import contextlib
 import dataclasses
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
+from typing import Literal, TypeVar
 
 import numpy as np
 
 from trajecta.arrays import Floats
-from trajecta.errors import InputError, some
+from trajecta.errors import InputError, TooLargeError, some
 from trajecta.scans import images
-from trajecta.scans.archive import Archive, safe_path
-from trajecta.scans.courses import read_courses
+from trajecta.scans.archive import Archive
+from trajecta.scans.courses import Courses, read_courses
+from trajecta.scans.matching import find_table, match_files
+from trajecta.scans.orientation import regions_by_shapes, time_by_values
 from trajecta.tables import limits
 from trajecta.tables.dataset import Dataset
 from trajecta.tables.summary import Scans, loosely
 
+Read = TypeVar("Read")
+
+SITE_NAMES = ["site", "site_id"]
+MOST_CATEGORIES, NAMED = 100, 100
 LARGEST_SIGNAL = 1e15
 
 
 def read_scans(archive: Archive, read_table: Callable[[bytes], Dataset]) -> Dataset:
-    tables = [path for path in archive.members if path.name.lower().split(".")[0] == "participants"]
-    if not (tables := [path for path in tables if path.suffix != ".json"]):
-        raise InputError("A zip of scans needs a participants.tsv or participants.csv.")
-    where = min(tables, key=lambda path: len(path.parts))
-    table = read_table(archive.read(where))
-    ids, groups = texts(table, "participant_id"), texts(table, "group")
-    paths = _find_files(archive, table, ids, where.parent)
+    """People without a scan are left out of the table."""
+    where = find_table(archive)
+    listed = read_table(archive.read(where))
+    matched = match_files(archive, listed, where)
+    if not matched.paths:
+        raise InputError(
+            "No participant has a file in the zip. Name the files in a column `file`, or put each "
+            "participant's id in their file's name."
+        )
+    table = _rows_of(listed, list(matched.paths))
+    ids = texts(table, matched.ids.name)
+    _refuse_repeats(ids, ids, "is listed twice")
+    _refuse_repeats(
+        ids, list(map(str, matched.paths.values())), "is given a file that is listed twice"
+    )
+    paths = dict(zip(ids, matched.paths.values(), strict=True))
     read = _read_images if images.is_image(paths[ids[0]].name) else _read_courses
     dataset, scans = read(archive, table, paths)
-    scans.groups, scans.trs = dict(Counter(groups)), sorted(set(repetition_times(dataset) or []))
-    scans.sites = dict(Counter(texts(table, "site"))) if table.summary.find("site") else {}
+
+    codes, words = listed.texts(matched.ids)
+    scans.without_scan = [
+        words[code] if code >= 0 else f"row {listed.rows[at]}"
+        for at, code in enumerate(codes)
+        if at not in matched.paths
+    ]
+    scans.id_column, scans.unlisted_files = matched.ids.name, matched.unlisted
+    scans.trs, scans.categories = sorted(set(repetition_times(dataset) or [])), _categories(table)
+    for counts, names in ((scans.groups, ["group"]), (scans.sites, SITE_NAMES)):
+        if column := next(filter(None, map(table.summary.find, names)), None):
+            counts.update(Counter(categories_of(table, column.name)))
     return dataclasses.replace(
         dataset, summary=table.summary.model_copy(update={"kind": "scans", "scans": scans})
     )
+
+
+def _rows_of(table: Dataset, rows: list[int]) -> Dataset:
+    summary = table.summary.model_copy(update={"rows": len(rows)})
+    return Dataset(summary, table.table.take(rows), table.rows[rows])
+
+
+def _categories(table: Dataset) -> dict[str, dict[str, int]]:
+    """Of the columns that could be the groups or the sites."""
+    found = {}
+    for column in table.summary.columns:
+        codes, words = table.texts(column)
+        if (codes >= 0).all() and len(words) <= min(MOST_CATEGORIES, len(codes) / 2):
+            found[column.name] = dict(Counter(categories_of(table, column.name)))
+    return found
 
 
 @contextlib.contextmanager
@@ -45,26 +86,23 @@ def naming(person: str) -> Iterator[None]:
         raise type(error)(f"Participant {person!r}: {error}", field=error.field) from None
 
 
-def _find_files(
-    archive: Archive, table: Dataset, ids: list[str], folder: PurePosixPath
-) -> dict[str, PurePosixPath]:
-    """By the column `file`, or for images without one by fMRIPrep's names."""
-    _refuse_repeats(ids, ids, "is listed twice")
-    paths = {}
-    if not table.summary.find("file") and any(images.is_image(p.name) for p in archive.members):
-        runs = images.preprocessed_runs(archive)
-        for person in ids:
-            with naming(person):
-                paths[person] = images.only_run(runs, person)
-        return paths
-    files = texts(table, "file")
-    _refuse_repeats(ids, files, "is given a file that is listed twice")
-    for person, file in zip(ids, files, strict=True):
-        with naming(person):
-            if (path := archive.find(folder / safe_path(file))) is None:
-                raise InputError("The file is not in the zip.")
-        paths[person] = path
-    return paths
+def _each_file(
+    read: Callable[[PurePosixPath], Read], paths: dict[str, PurePosixPath]
+) -> list[Read]:
+    """One answer names all the faulty files, so that one repacking mends them."""
+    found, faults = [], defaultdict(list)
+    for person, path in paths.items():
+        try:
+            found.append(read(path))
+        except TooLargeError:
+            raise
+        except InputError as error:
+            faults[str(error)].append(person)
+    if faults:
+        said = [f"Participant {some(who, NAMED)}: {fault}" for fault, who in faults.items()]
+        more = f" {len(said) - NAMED} more are faulty." * (len(said) > NAMED)
+        raise InputError(" ".join(said[:NAMED]) + more)
+    return found
 
 
 def _refuse_repeats(ids: list[str], values: list[str], fault: str) -> None:
@@ -76,14 +114,25 @@ def _refuse_repeats(ids: list[str], values: list[str], fault: str) -> None:
 def _read_courses(
     archive: Archive, table: Dataset, paths: dict[str, PurePosixPath]
 ) -> tuple[Dataset, Scans]:
-    matrices, headers, unpacked = [], [], 0
-    for person, path in paths.items():
-        with naming(person):
-            matrix, header = read_courses(archive.read(path))
-            matrices.append(_without_gaps(matrix))
-        headers.append(header)
-        limits.check_bytes(unpacked := unpacked + matrix.nbytes)
-    scans = _orient(list(paths), matrices, headers)
+    unpacked = 0
+
+    def read(path: PurePosixPath) -> Courses:
+        nonlocal unpacked
+        courses = read_courses(archive.read(path))
+        limits.check_bytes(unpacked := unpacked + courses.matrix.nbytes)
+        _check_gaps(courses.matrix)
+        return courses
+
+    files = _each_file(read, paths)
+    # Empty cells at the end of a row are regions as far as a file of the same width fills them.
+    widths: dict[int, int] = defaultdict(int)
+    for matrix, _, empty in files:
+        widths[matrix.shape[1] + empty] = max(widths[matrix.shape[1] + empty], matrix.shape[1])
+    matrices = [
+        np.pad(matrix, [(0, 0), (0, widths[matrix.shape[1] + empty] - matrix.shape[1])])
+        for matrix, _, empty in files
+    ]
+    scans = _orient(list(paths), matrices, [each.names for each in files])
     return dataclasses.replace(table, matrices=matrices), scans
 
 
@@ -91,10 +140,7 @@ def _read_images(
     archive: Archive, table: Dataset, paths: dict[str, PurePosixPath]
 ) -> tuple[Dataset, Scans]:
     images.require_imaging()
-    described = []
-    for person, path in paths.items():
-        with naming(person):
-            described.append(images.describe_image(archive, path))
+    described = _each_file(lambda path: images.describe_image(archive, path), paths)
     lengths = [each["volumes"] for each in described]
     unlisted = archive.members.keys() - paths.values()
     others = (path for path in unlisted if not path.name.startswith(("sub-", "._")))
@@ -106,14 +152,18 @@ def _read_images(
 
 
 def texts(table: Dataset, name: str) -> list[str]:
-    """A column that every participant must fill. Groups and sites may differ in letter case."""
+    """A column that every participant must fill."""
     codes, words = table.texts(table.summary.column(name, "participants"))
     if (codes < 0).any():
         raise InputError(f"Row {table.rows[codes.argmin()]} of the participants has no {name}.")
-    if name in ("group", "site"):
-        spelling = {loosely(word): word for word in sorted(words)}
-        words = [spelling[loosely(word)] for word in words]
     return [words[code] for code in codes]
+
+
+def categories_of(table: Dataset, name: str) -> list[str]:
+    """Groups and sites may differ in letter case."""
+    words = texts(table, name)
+    spelling = {loosely(word): word for word in sorted(set(words))}
+    return [spelling[loosely(word)] for word in words]
 
 
 def repetition_times(table: Dataset) -> list[float] | None:
@@ -128,30 +178,36 @@ def repetition_times(table: Dataset) -> list[float] | None:
     return [float(each) for each in seconds]
 
 
-def _without_gaps(matrix: Floats) -> Floats:
-    """A region without any signal counts as constant; a gap in one has no safe filling."""
+def _check_gaps(matrix: Floats) -> None:
+    """A region may have no signal at all, but a gap in one has no safe filling."""
     missing = np.isnan(matrix)
-    matrix = np.where(missing.all(axis=0), 0, matrix)
-    if (wrong := ~(np.abs(matrix) < LARGEST_SIGNAL)).any():
+    is_empty = missing.all(axis=0) | missing.all(axis=1, keepdims=True)
+    if (wrong := ~(np.abs(matrix) < LARGEST_SIGNAL) & ~is_empty).any():
         row, column = np.argwhere(wrong)[0]
         raise InputError(f"Row {row + 1} of the values is missing or infinite in column {column}.")
-    return matrix
 
 
 def _orient(ids: list[str], matrices: list[Floats], headers: list[list[str] | None]) -> Scans:
     """Turn the matrices that show themselves to be transposed, and align the regions by name."""
-    heights, widths = (Counter(matrix.shape[axis] for matrix in matrices) for axis in (0, 1))
-    regions, agreeing = widths.most_common(1)[0]
-    # One odd file among equally long scans is more likely a mistake than a sign of transposition.
-    if len(heights) == 1 and len(ids) - agreeing > max(1, len(ids) // 10):
-        regions = matrices[0].shape[0]
-    turned = [
-        at for at, m in enumerate(matrices) if m.shape[1] != regions and m.shape[0] == regions
-    ]
-    if len(heights) == 1 and turned:
+    shapes = [matrix.shape for matrix in matrices]
+    regions, heights = regions_by_shapes(shapes), {shape[0] for shape in shapes}
+    turned = [at for at, shape in enumerate(shapes) if shape[1] != regions and shape[0] == regions]
+    shown_by: Literal["shapes", "values", "nothing"] = "shapes"
+    if len({tuple(sorted(shape)) for shape in shapes}) == 1:  # equally long scans
+        alike = [matrix.T if at in turned else matrix for at, matrix in enumerate(matrices)]
+        axis = time_by_values(alike)
+        shown_by = "values" if axis else "nothing"
+        if axis == "columns":
+            regions, turned = len(alike[0]), [at for at in range(len(ids)) if at not in turned]
+    elif len(heights) == 1 and turned:
         turned = list(range(len(ids)))
     for at in turned:
         matrices[at], headers[at] = matrices[at].T, None
+    if gappy := [
+        who for who, m in zip(ids, matrices, strict=True) if np.isnan(m).all(axis=1).any()
+    ]:
+        raise InputError(f"Participant {some(gappy, NAMED)} has a sample without any value.")
+    matrices[:] = [np.nan_to_num(matrix) for matrix in matrices]  # so an empty region is constant
     odd = [person for person, m in zip(ids, matrices, strict=True) if m.shape[1] != regions]
     if odd and len(heights) > 1:
         raise InputError(odd_regions(odd, regions))
@@ -168,6 +224,7 @@ def _orient(ids: list[str], matrices: list[Floats], headers: list[list[str] | No
         longest=max(lengths),
         samples=sum(lengths),
         transposed=len(turned),
+        time_axis_by=shown_by,
         odd_shapes=odd,
         with_constant_regions=sum(bool((np.ptp(matrix, axis=0) == 0).any()) for matrix in matrices),
     )
@@ -183,4 +240,4 @@ def _order_of(names: list[str], header: list[str], person: str) -> list[int]:
 
 
 def odd_regions(people: list[str], regions: int) -> str:
-    return f"Participant {some(people)} does not have the {regions} regions that the others have."
+    return f"Participant {some(people, NAMED)} does not have the {regions} regions of the rest."

@@ -2,7 +2,7 @@
 
 import importlib.util
 import json
-from collections import defaultdict
+import re
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -26,23 +26,17 @@ def require_imaging() -> None:
         )
 
 
-def preprocessed_runs(archive: Archive) -> dict[str, list[PurePosixPath]]:
-    """fMRIPrep's images, by the part of their name before the first underscore."""
-    runs = defaultdict(list)
-    for path in archive.members:
-        if PREPROCESSED in path.name:
-            runs[path.name.split("_")[0]].append(path)
-    return runs
+def in_standard_space(paths: list[PurePosixPath]) -> list[PurePosixPath]:
+    """Of one person's files, those in a standard space if there are any."""
+    shared = [path for path in paths if not is_in_own_space(path.name)]
+    return [path for path in shared if "_space-MNI" in path.name] or shared or paths
 
 
-def only_run(by_subject: dict[str, list[PurePosixPath]], person: str) -> PurePosixPath:
-    """The one image of this person; in a standard space if there are both."""
-    subject = f"sub-{person.removeprefix('sub-')}_"
-    runs = [p for p in by_subject.get(subject.split("_")[0], []) if p.name.startswith(subject)]
-    runs = [path for path in runs if "_space-MNI" in path.name] or runs
-    if len(runs) != 1:
-        raise InputError(f"There are {len(runs)} preprocessed runs. Name one in a column `file`.")
-    return runs[0]
+def is_in_own_space(name: str) -> bool:
+    """fMRIPrep names no space, or one of these, for an image that is not normalised."""
+    space = re.search(r"_space-([^_.]+)", name)
+    own = ("T1w", "T2w", "anat", "func", "boldref", "sbref", "orig", "individual", "native")
+    return space[1] in own if space else PREPROCESSED in name
 
 
 def describe_image(archive: Archive, path: PurePosixPath) -> dict[str, Any]:
@@ -68,7 +62,9 @@ def describe_image(archive: Archive, path: PurePosixPath) -> dict[str, Any]:
         except (ValueError, TypeError, AttributeError):
             raise InputError("The image's JSON file cannot be read.") from None
     run = path.name.split("_space-")[0].split("_desc-")[0]
-    confounds = archive.find(path.with_name(f"{run}_desc-confounds_timeseries.tsv"))
+    # fMRIPrep called them regressors until version 20.2.
+    names = (f"{run}_desc-confounds_{kind}.tsv" for kind in ("timeseries", "regressors"))
+    confounds = next(filter(None, (archive.find(path.with_name(name)) for name in names)), None)
     return {
         "file": str(path),
         "volumes": shape[3],

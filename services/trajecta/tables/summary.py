@@ -47,11 +47,18 @@ class Scans(BaseModel):
     shortest: int
     longest: int
     samples: int = Field(description="Of all people together.")
-    transposed: int = Field(0, description="Files whose shape showed that columns are time.")
+    transposed: int = Field(0, description="Files that showed their columns to be time.")
+    time_axis_by: Literal["shapes", "values", "nothing"] | None = Field(
+        None, description="What showed which axis is time."
+    )
     odd_shapes: list[str] = Field(
         [], description="People whose number of columns is not the usual."
     )
     with_constant_regions: int = 0
+    id_column: str = Field("participant_id", description="The column that named the files.")
+    without_scan: list[str] = Field([], description="People who are left out for having no file.")
+    unlisted_files: int = Field(0, description="Files that are nobody's in the table.")
+    categories: dict[str, dict[str, int]] = Field({}, description="Of columns with few values.")
     groups: dict[str, int] = {}
     sites: dict[str, int] = {}
     trs: list[float] = []

@@ -25,12 +25,14 @@ def measured(ids: "pd.Series[str]", signals: Iterable[Signals], lengths: list[in
     return pd.DataFrame(rows, columns=["participant", "measure", "window", "network", "value"])
 
 
-def from_columns(ids: "pd.Series[str]", table: Dataset, columns: list[str]) -> pd.DataFrame:
+def from_columns(
+    ids: "pd.Series[str]", table: Dataset, key: str, columns: list[str]
+) -> pd.DataFrame:
     """Each column stands in for a network, under the measure `other`."""
     values = {
         name: table.numbers(table.summary.column(name, "compare_with")).values for name in columns
     }
-    listed = pd.Index(texts(table, "participant_id"), name="participant")
+    listed = pd.Index(texts(table, key), name="participant")
     if len(wrong := listed[listed.duplicated()].union(pd.Index(ids).difference(listed))):
         raise InputError(
             f"Participant {some(wrong)} needs exactly one row there.", field="compare_with"
@@ -41,14 +43,7 @@ def from_columns(ids: "pd.Series[str]", table: Dataset, columns: list[str]) -> p
 
 
 def _measure(seed: Floats, regions: Floats, lengths: list[int]) -> dict[tuple[str, int], float]:
-    """By measure and window length, which is 0 for the whole scan.
-
-    Regions that are constant throughout are left out. With none left, or with a constant seed,
-    there are no features.
-    """
-    regions = regions[:, np.ptp(regions, axis=0) > 0]
-    if not regions.size or np.ptp(seed) == 0:
-        return {}
+    """By measure and window length, which is 0 for the whole scan."""
     found = {("static", 0): float(in_windows(seed[None], regions.T[None]).mean())}
     for length in lengths:
         used = len(seed) // length * length

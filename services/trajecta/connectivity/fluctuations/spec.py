@@ -106,7 +106,7 @@ class FluctuationsSpec(ScansSpec):
             raise InputError(f"Each group needs {least} people or more.", field="dataset")
         if other := self.compare_with:
             table = inputs.summary(other.dataset) if other.dataset else summary
-            for name in ("participant_id", *other.columns):
+            for name in (*["participant_id"] * bool(other.dataset), *other.columns):
                 table.column(name, "compare_with")
 
 
@@ -135,6 +135,9 @@ class Contrast(Performance):
     measure: Measure
     ranking: list[Ranked]
     splits: list[Held]
+    auc_within_sites: float | None = Field(None, description="Of pairs from one site.")
+    auc_within_sites_interval: tuple[float, float] | None = None
+    is_site: bool = Field(False, description="The groups cannot be told apart from their sites.")
 
 
 class RocTest(BaseModel):

@@ -50,7 +50,7 @@ def _splits(
         parts = {site: (people["site"] == site).to_numpy() for site in sorted(set(people["site"]))}
     else:
         count, tested = (2, 1) if spec.validation == "half_split" else (spec.folds, spec.folds)
-        fold = stratified_folds(people["group"], count, spec.seed)
+        fold = stratified_folds(people["group"], people["site"], count, spec.seed)
         parts = {f"fold {at + 1}": fold == at for at in range(tested)}
     for name, part in parts.items():
         if spec.validation == "cross_site":

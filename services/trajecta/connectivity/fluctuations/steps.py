@@ -1,7 +1,6 @@
 """The analysis as steps: features once, then each contrast, measure and split, then the tests."""
 
 import itertools
-from collections.abc import Iterator
 
 import pandas as pd
 import xgboost
@@ -11,39 +10,39 @@ from trajecta.connectivity.fluctuations import features, summary
 from trajecta.connectivity.fluctuations.boosting import choose_and_predict
 from trajecta.connectivity.fluctuations.spec import FluctuationsResult, FluctuationsSpec
 from trajecta.connectivity.fluctuations.splits import holdouts
-from trajecta.connectivity.people import cleaned_courses, read_people
+from trajecta.connectivity.people import about_lengths, read_people, read_study
 from trajecta.errors import InputError, some
 from trajecta.tables.dataset import Dataset
 
 Work = Workspace[FluctuationsSpec]
+Measured = tuple[pd.DataFrame, pd.DataFrame, list[str]]  # the people, their features, warnings
 
 RANKED = 30  # options shown in the summary; the table has all
 
 
 def prepare(work: Work) -> Split:
     spec, dataset = work.spec, work.dataset(work.spec.required_dataset())
-    people, scans = read_people(dataset, spec), spec.scans(dataset.summary)
+    scans, measure = spec.scans(dataset.summary), _of_images if dataset.images else _of_courses
+    people, table, warnings = measure(work, dataset)
     control, ids = spec.control_group(scans), people["participant"]
     groups = [control, *sorted(scans.groups.keys() - {control})]
     pairs, tasks = [], []
     for at, pair in enumerate(map(list, itertools.combinations(groups, 2))):
         tables = {f"holdout-{at}-{n}": each for n, each in enumerate(holdouts(people, pair, spec))}
-        for name, table in tables.items():
-            work.save(name, table)
+        for name, holdout in tables.items():
+            work.save(name, holdout)
         pairs.append({"groups": pair, "holdouts": list(tables)})
         tasks += [{"holdout": name, "measure": each} for each in spec.measures for name in tables]
 
-    table = features.measured(ids, _signals(work, dataset, people), sorted(set(spec.windows)))
-    if empty := spec.networks.keys() - set(table["network"]):
-        raise InputError(
-            f"Network {some(sorted(empty))} is constant in everyone.", field="networks"
-        )
-    warnings = _warnings(people, table, len(spec.networks))
+    warnings = spec.about_reading(scans) + warnings
+    if people["tr"].nunique() > 1:
+        warnings.append("TRs differ, and windows are in samples, so they last differently long.")
     if other := spec.compare_with:
-        source = work.dataset(other.dataset) if other.dataset else dataset
-        table = pd.concat(
-            [table, features.from_columns(ids, source, other.columns)], ignore_index=True
-        )
+        source, key = dataset, spec.participants.id or scans.id_column
+        if other.dataset:
+            source, key = work.dataset(other.dataset), "participant_id"
+        others = features.from_columns(ids, source, key, other.columns)
+        table = pd.concat([table, others], ignore_index=True)
     work.save("features", table, keep=True)
     about = {"people": len(people), "warnings": warnings, "data_sha256": dataset.summary.sha256}
     work.save("plan", {"pairs": pairs, "about": about})
@@ -51,29 +50,38 @@ def prepare(work: Work) -> Split:
     return Split(parts, Step.of(conclude, "comparing ROC curves", 0.05))
 
 
-def _signals(work: Work, dataset: Dataset, people: pd.DataFrame) -> Iterator[features.Signals]:
-    spec = work.spec
-    if dataset.images:
-        from trajecta.connectivity.extraction import Images, network_signals  # needs the extra
+def _of_images(work: Work, dataset: Dataset) -> Measured:
+    from trajecta.connectivity.extraction import Images, network_signals  # needs the extra
 
-        yield from network_signals(Images(dataset, spec, people), spec, work.control)
-        return
-    scans = spec.scans(dataset.summary)
+    spec, people = work.spec, read_people(dataset, work.spec)
+    signals = network_signals(images := Images(dataset, spec, people), spec, work.control)
+    table = features.measured(people["participant"], signals, sorted(set(spec.windows)))
+    lengths = about_lengths(people, list(images.samples.values()), spec)
+    return people, table, images.about_volumes() + lengths
+
+
+def _of_courses(work: Work, dataset: Dataset) -> Measured:
+    spec, scans = work.spec, work.spec.scans(dataset.summary)
     columns = {name: network.columns(scans) for name, network in spec.networks.items()}
-    for courses in cleaned_courses(dataset, spec, people, work.control):
-        yield {
-            name: (courses[:, seed].mean(axis=1), courses[:, others])
-            for name, (seed, others) in columns.items()
+    needs = [part for parts in columns.values() for part in parts]
+    study = read_study(dataset, spec, work.control, needs)
+    kept = {
+        name: [[column for column in part if study.has_signal[column]] for part in parts]
+        for name, parts in columns.items()
+    }
+    if empty := [name for name, parts in kept.items() if not all(parts)]:
+        message = f"Network {some(empty)} is left without a seed or without regions."
+        raise InputError(" ".join([message, *study.warnings]), field="networks")
+    signals = (
+        {
+            name: (each[:, seed].mean(axis=1), each[:, others])
+            for name, (seed, others) in kept.items()
         }
-
-
-def _warnings(people: pd.DataFrame, table: pd.DataFrame, networks: int) -> list[str]:
-    warnings, measured = [], table.groupby("participant")["network"].nunique()
-    if len(lacking := people["participant"][people["participant"].map(measured) != networks]):
-        warnings.append(f"Participant {some(lacking)} has a constant seed or network.")
-    if people["tr"].nunique() > 1:
-        warnings.append("TRs differ, and windows are in samples, so they last differently long.")
-    return warnings
+        for each in study.courses
+    )
+    table = features.measured(study.people["participant"], signals, sorted(set(spec.windows)))
+    lengths = about_lengths(study.people, list(map(len, study.courses)), spec)
+    return study.people, table, study.warnings + lengths
 
 
 def validate(work: Work, holdout: str, measure: str) -> None:
@@ -130,9 +138,14 @@ def conclude(work: Work) -> Result:
         work.control.report((at + 1) / len(plan["pairs"]))
     for name, parts in tables.items():
         work.save(name, pd.concat(parts, ignore_index=True), keep=True)
+    about_sites = [
+        f"{some(each.groups)} cannot be told apart from their sites, which the AUC may reflect."
+        for each in contrasts
+        if each.is_site and each.measure == "phi2"
+    ]
     versions = library_versions("scipy", "scikit-learn", "optuna")
     return FluctuationsResult(
-        **plan["about"],
+        **plan["about"] | {"warnings": plan["about"]["warnings"] + about_sites},
         contrasts=contrasts,
         roc_tests=roc_tests,
         spec=spec,

@@ -10,7 +10,8 @@ from sklearn.metrics import confusion_matrix, roc_curve
 from trajecta.arrays import Floats
 from trajecta.connectivity.fluctuations.spec import Contrast, Held, Measure, Ranked, RocTest
 from trajecta.evaluation import venkatraman
-from trajecta.evaluation.validation import auc_over_folds
+from trajecta.evaluation.adjusted import are_separable
+from trajecta.evaluation.validation import auc_over_folds, auc_within_sites
 
 
 def rank(options: list[dict[str, Any]], merits: list[Floats]) -> list[Ranked]:
@@ -34,21 +35,38 @@ def contrast(
     splits = [
         Held(name=str(name), **_performance(part)) for name, part in predictions.groupby("split")
     ]
+    positive, scores = _sample(predictions, "probability")
+    within = auc_within_sites(positive, scores, predictions["split"], predictions["site"])
+    sites = pd.get_dummies(predictions["site"]).to_numpy(np.float64)
     return Contrast(
-        groups=groups, measure=measure, ranking=ranking, splits=splits, **_performance(predictions)
+        groups=groups,
+        measure=measure,
+        ranking=ranking,
+        splits=splits,
+        auc_within_sites=within[0] if within else None,
+        auc_within_sites_interval=_widened(*within, predictions) if within else None,
+        is_site=not are_separable(positive[:, None], sites)[0],
+        **_performance(predictions),
     )
+
+
+def _widened(
+    area: float, interval: tuple[float, float], predictions: pd.DataFrame
+) -> tuple[float, float]:
+    """Whoever is tested by several models is still one person's worth of evidence."""
+    widening = np.sqrt(len(predictions) / predictions["participant"].nunique())
+    low, high = np.clip(area + widening * (np.array(interval) - area), 0, 1)
+    return float(low), float(high)
 
 
 def _performance(predictions: pd.DataFrame) -> dict[str, Any]:
     samples = [_sample(part, "probability") for _, part in predictions.groupby("split")]
-    area, (low, high) = auc_over_folds(*zip(*samples, strict=True))
-    # Whoever is tested by several models is still one person's worth of evidence.
-    widening = np.sqrt(len(predictions) / predictions["participant"].nunique())
+    area, interval = auc_over_folds(*zip(*samples, strict=True))
     confusion = confusion_matrix(predictions["positive"], predictions["probability"] > 0.5)
     specificity, sensitivity = confusion.diagonal() / confusion.sum(axis=1)
     return {
         "auc": area,
-        "auc_interval": np.clip(area + widening * (np.array([low, high]) - area), 0, 1).tolist(),
+        "auc_interval": _widened(area, interval, predictions),
         "accuracy": confusion.trace() / confusion.sum(),
         "sensitivity": sensitivity,
         "specificity": specificity,

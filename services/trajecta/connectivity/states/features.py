@@ -16,6 +16,11 @@ class Visited(NamedTuple):
     dwell: Floats  # the mean stay, or 0
     moves: Floats  # windows in one state that are followed by one in each state
     changes: Floats  # per person
+    change_rate: Floats  # per person and unit of time
+
+    @property
+    def dwell_if_visited(self) -> Floats:
+        return np.where(self.windows > 0, self.dwell, np.nan)
 
 
 def visits_to_states(labels: Ints, person: Ints, k: int, window_lasts: Floats) -> Visited:
@@ -26,9 +31,9 @@ def visits_to_states(labels: Ints, person: Ints, k: int, window_lasts: Floats) -
     np.add.at(moves, (person[1:][same], labels[:-1][same], labels[1:][same]), 1)
     stays = windows - np.einsum("pss->ps", moves)
     dwell = windows / np.maximum(stays, 1) * window_lasts[:, None]
-    return Visited(
-        windows, windows / windows.sum(axis=1, keepdims=True), dwell, moves, stays.sum(axis=1) - 1
-    )
+    total, changes = windows.sum(axis=1), stays.sum(axis=1) - 1
+    rate = changes / (np.maximum(total - 1, 1) * window_lasts)
+    return Visited(windows, windows / total[:, None], dwell, moves, changes, rate)
 
 
 def transition_shares(moves: Floats) -> Floats:

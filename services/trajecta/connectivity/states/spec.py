@@ -74,7 +74,9 @@ class Classify(Options):
     features: list[Feature] = Field(["betas", "static"], description="static always runs.")
     classifiers: list[ClassifierName] = Field(["svm"], min_length=1)
     folds: Annotated[int, Field(ge=2, le=100)] | Literal["by_site"] = 10
-    covariates: list[str] | None = Field(None, description="For the baseline; by default all.")
+    covariates: list[str] | None = Field(
+        None, description="For the baseline; by default those adjusted for."
+    )
 
 
 class StatesSpec(ScansSpec):
@@ -92,6 +94,9 @@ class StatesSpec(ScansSpec):
     step: int = Field(1, ge=1, le=10_000, description="In samples.")
     fisher_z: bool = True
     methods: list[StateMethod] = Field([StateMethod()], min_length=1, max_length=20)
+    adjust_for: list[str] | None = Field(
+        None, max_length=100, description="For group tests; by default site, age, sex and motion."
+    )
     classify: Classify | None = Classify()
 
     def check(self, inputs: Inputs) -> None:
@@ -105,9 +110,11 @@ class StatesSpec(ScansSpec):
         if 0 < scans.regions < 3:
             raise InputError("States need three regions or more.", field="dataset")
         if self.classify:
-            self._check_folds(self.classify, scans)
+            self.check_folds(self.classify, scans)
             for name in self.classify.covariates or []:
                 summary.column(name, "classify.covariates")
+        for name in self.adjust_for or []:
+            summary.column(name, "adjust_for")
         self.check_size(scans.samples, scans.regions, inputs.memory)
 
     def check_size(self, samples: int, regions: int, memory: int) -> None:
@@ -126,7 +133,7 @@ class StatesSpec(ScansSpec):
                 field="step",
             )
 
-    def _check_folds(self, classify: Classify, scans: Scans) -> None:
+    def check_folds(self, classify: Classify, scans: Scans) -> None:
         controls = scans.groups[self.control_group(scans)]
         fewest = min(controls, sum(scans.groups.values()) - controls)
         if classify.folds == "by_site":
@@ -138,6 +145,15 @@ class StatesSpec(ScansSpec):
             )
 
 
+class StateEvidence(BaseModel):
+    verdict: Literal["supported", "no_evidence"]
+    sentence: str
+    p_value: float | None = None
+    variance_ratio: float | None = Field(None, description="Along the states: real over surrogate.")
+    agreement_of_halves: float | None = Field(None, description="An adjusted Rand index.")
+    jaccard: list[float | None] = Field([], description="Each state's, with those of the halves.")
+
+
 class States(BaseModel):
     """One method's states, fitted to everyone for description."""
 
@@ -146,6 +162,7 @@ class States(BaseModel):
     k: int
     occupancy: list[float] = Field(description="Each state's share of all windows.")
     noise_state: int | None = Field(None, description="DBSCAN's noise counts as a state.")
+    evidence: StateEvidence | None = Field(None, description="Null in results of version 0.1.")
 
 
 class Scan(BaseModel):
@@ -161,6 +178,8 @@ class Classification(BaseModel):
     classifier: str
     auc: float
     auc_interval: tuple[float, float]
+    auc_within_sites: float | None = Field(None, description="Of pairs from one site.")
+    auc_within_sites_interval: tuple[float, float] | None = None
 
 
 class StatesResult(Result):
@@ -171,6 +190,8 @@ class StatesResult(Result):
     exemplars: int
     time_unit: Literal["seconds", "samples"] = Field(description="Of starts and dwell times.")
     states: list[States]
+    adjusted_for: list[str] | None = Field(None, description="Null in results of version 0.1.")
+    inseparable: list[str] = Field([], description="Groups that cannot be told apart from those.")
     k_scan: list[Scan]
     elbow: int | None
     classification: list[Classification]
@@ -180,7 +201,7 @@ class StatesResult(Result):
         if name == "classification":
             table = pd.DataFrame([row.model_dump() for row in self.classification])
             table[["low", "high"]] = table.pop("auc_interval").tolist()
-            return table
+            return table.drop(columns="auc_within_sites_interval")
         if (model := model or "m1") not in [each.id for each in self.states]:
             raise NotFoundError(f"There is no such model. They are m1 to m{len(self.states)}.")
         kept = self._load(f"states-{model}")

@@ -6,11 +6,20 @@ import pandas as pd
 from trajecta.analysis import Result, Split, Step, Workspace, library_versions
 from trajecta.arrays import Bools, Floats, Ints, Singles
 from trajecta.clustering.lloyd import unit_rows
-from trajecta.connectivity.people import cleaned_courses, read_covariates, read_people
-from trajecta.connectivity.states import features
+from trajecta.connectivity.nuisances import read_nuisances
+from trajecta.connectivity.people import (
+    Study,
+    about_lengths,
+    read_people,
+    read_study,
+    with_complete_regions,
+)
+from trajecta.connectivity.states import evidence, features
+from trajecta.connectivity.states.adjustment import Adjustment, choose_adjustment
 from trajecta.connectivity.states.describe import describe
 from trajecta.connectivity.states.elbow import elbow, scan_k
 from trajecta.connectivity.states.fitting import find_states
+from trajecta.connectivity.states.group_tests import relate_to_nuisances
 from trajecta.connectivity.states.spec import (
     Classification,
     Classify,
@@ -20,33 +29,57 @@ from trajecta.connectivity.states.spec import (
     StatesResult,
     StatesSpec,
 )
-from trajecta.connectivity.states.windows import slide
+from trajecta.connectivity.states.windows import about_window, correlator, slide
+from trajecta.errors import InputError, some
 from trajecta.evaluation.classifiers import held_out_scores
-from trajecta.evaluation.validation import auc_over_folds, site_folds, stratified_folds
+from trajecta.evaluation.validation import (
+    auc_over_folds,
+    auc_within_sites,
+    site_folds,
+    stratified_folds,
+)
 from trajecta.tables.dataset import Dataset
 
 Work = Workspace[StatesSpec]
 
 TABLES = ["matrices", "sequences", "statistics", "transitions", "betas", "group_tests", "pca"]
+TABLES += ["nuisances"]
+STRONG_LINKS = {"spearman_rho": 0.3, "epsilon_squared": 0.15}
 
 
 def prepare(work: Work) -> Split:
     spec, dataset = work.spec, work.dataset(work.spec.required_dataset())
-    people = read_people(dataset, spec)
+    scans, (people, courses, names, has_signal, warnings) = (
+        spec.scans(dataset.summary),
+        _study(work, dataset),
+    )
+    if has_signal.sum() < 3:
+        raise InputError(" ".join(["States need three regions.", *warnings]), field="dataset")
+    courses = [each if has_signal.all() else each[:, has_signal] for each in courses]
     people["window_lasts"] = spec.step * people["tr"].fillna(1)
     if spec.classify:
+        left = scans.model_copy(update={"groups": people["group"].value_counts().to_dict()})
+        spec.check_folds(spec.classify, left)
         people["fold"] = _folds(people, spec.classify, spec.seed)
-    courses, names = _courses(work, dataset, people)
     windows, index, static = slide(courses, people, spec, work.control.between(0.4, 0.9))
     work.save("windows", windows)
     work.save("index", index)
+    work.save("courses", np.concatenate(courses))
     if any(method.by_correlation for method in spec.methods):
         work.save("unit-windows", unit_rows(windows))
+    adjusting = choose_adjustment(dataset, people, spec)
     if spec.classify:
-        work.save("baselines", {"static": static} | _nuisances(dataset, people, spec.classify))
-    work.save("people", people)
-    constant = sum(bool((np.ptp(each, axis=0) == 0).any()) for each in courses)
-    about = {"regions": names, "constant": constant, "sha256": dataset.summary.sha256}
+        work.save(
+            "baselines", {"static": static} | _baselines(dataset, people, adjusting, spec.classify)
+        )
+    work.save("people", people.assign(samples=list(map(len, courses))))
+    work.save("adjusting", adjusting._asdict())
+    warnings += about_lengths(people, list(map(len, courses)), spec) + about_window(people, spec)
+    about = {
+        "regions": np.array(names)[has_signal].tolist(),
+        "warnings": spec.about_reading(scans) + warnings,
+        "sha256": dataset.summary.sha256,
+    }
     work.save("about", about)
 
     folds = range(people["fold"].max() + 1 if spec.classify else 0)
@@ -67,27 +100,30 @@ def prepare(work: Work) -> Split:
 def _folds(people: pd.DataFrame, options: Classify, seed: int) -> Ints:
     if options.folds == "by_site":
         return site_folds(people["is_case"], people["site"])
-    return stratified_folds(people["is_case"], options.folds, seed)
+    return stratified_folds(people["is_case"], people["site"], options.folds, seed)
 
 
-def _courses(work: Work, dataset: Dataset, people: pd.DataFrame) -> tuple[list[Floats], list[str]]:
-    """Each person's cleaned time courses, and the names of the regions."""
-    spec, scans, control = work.spec, work.spec.scans(dataset.summary), work.control.between(0, 0.4)
+def _study(work: Work, dataset: Dataset) -> Study:
+    spec, control = work.spec, work.control.between(0, 0.4)
     if not dataset.images:
-        names = scans.region_names or [str(region) for region in range(scans.regions)]
-        return list(cleaned_courses(dataset, spec, people, control)), names
+        return read_study(dataset, spec, control)
     from trajecta.connectivity.extraction import Images, region_courses  # needs the extra
 
-    courses, names = region_courses(Images(dataset, spec, people), spec, control)
-    spec.check_size(scans.samples, len(names), work.memory)
-    return courses, names
+    images = Images(dataset, spec, read_people(dataset, spec))
+    courses, names = region_courses(images, spec, control)
+    spec.check_size(sum(map(len, courses)), len(names), work.memory)
+    study = with_complete_regions(images.people, courses, names, np.ones(len(names), bool), [])
+    return study._replace(warnings=images.about_volumes() + study.warnings)
 
 
-def _nuisances(dataset: Dataset, people: pd.DataFrame, options: Classify) -> dict[str, Floats]:
+def _baselines(
+    dataset: Dataset, people: pd.DataFrame, adjusting: Adjustment, options: Classify
+) -> dict[str, Floats]:
     """What could tell the groups apart without a look at the brain."""
-    found = {}
-    if (covariates := read_covariates(dataset, people, options.covariates)).size:
-        found["covariates"] = covariates
+    found, named = {}, options.covariates
+    covariates = adjusting.others if named is None else read_nuisances(dataset, people, named)
+    if covariates.size:
+        found["covariates"] = pd.get_dummies(covariates).to_numpy(np.float64)
     if people["site"].nunique() > 1 and options.folds != "by_site":
         found["site"] = pd.get_dummies(people["site"]).to_numpy(np.float64)
     return found
@@ -109,12 +145,42 @@ def _states(
 
 
 def describe_states(work: Work, method: int) -> None:
+    spec, name, windows = work.spec, f"m{method + 1}", work.load("windows")
     people, index = work.load("people"), work.load("index")
+    adjusting, person = Adjustment(**work.load("adjusting")), index["person"].to_numpy()
     labels, k, noise = _states(work, method, index, np.ones(len(people), bool))
-    tables = describe(work.load("windows"), labels, k, index, people, work.spec.seed)
-    work.save(f"states-m{method + 1}", tables, keep=True)
+    tables = describe(windows, labels, k, index, people, adjusting.model(people), spec.seed)
+
+    visited = features.visits_to_states(labels, person, k, people["window_lasts"].to_numpy())
+    others = dict(adjusting.usual.items()) | dict(adjusting.others.items())
+    related = relate_to_nuisances(
+        visited.fraction, pd.DataFrame({"site": people["site"], **others})
+    )
+    work.save(f"states-{name}", tables | {"nuisances": related}, keep=True)
+    is_strong = related["effect"].abs() >= related["effect_measure"].map(STRONG_LINKS)
+    warnings = evidence.about_narrow_states(name, visited.windows, people) + [
+        f"Time in state {', '.join(map(str, rows['state']))} of {name} goes with {variable!r}; see "
+        "the table nuisances."
+        for variable, rows in related[is_strong & (related["p_value"] < 0.001)].groupby("variable")
+    ]
+
+    study = evidence.Study(
+        windows=windows,
+        person=person,
+        courses=np.split(work.load("courses"), np.cumsum(people["samples"].to_numpy())[:-1]),
+        correlate=correlator(people, spec),
+        find_states=lambda training: _states(work, method, index, training)[0],
+    )
+    half = stratified_folds(people["group"], people["site"], 2, spec.seed) == 0
+    weighed = evidence.weigh_states(study, labels, k, half, spec.seed, work.control.silent())
     occupancy = (np.bincount(labels, minlength=k) / len(labels)).tolist()
-    work.save(f"summary-{method}", {"k": k, "occupancy": occupancy, "noise_state": noise})
+    summary = {
+        "k": k,
+        "occupancy": occupancy,
+        "noise_state": noise,
+        "evidence": weighed.model_dump(),
+    }
+    work.save(f"summary-{method}", {"states": summary, "warnings": warnings})
 
 
 def classify(work: Work, method: int, fold: int) -> None:
@@ -130,7 +196,7 @@ def classify(work: Work, method: int, fold: int) -> None:
         found["sequence"] = features.sequences(labels, person, k)
     if "statistics" in wanted:
         shares = features.transition_shares(visited.moves).reshape(len(people), -1)
-        rate = visited.changes / (visited.windows.sum(axis=1) * people["window_lasts"])
+        rate = visited.change_rate
         found["statistics"] = np.column_stack([visited.fraction, visited.dwell, rate, shares])
     if "betas" in wanted:
         sums = features.state_sums(work.load("windows"), labels, person, k)
@@ -166,8 +232,9 @@ def choose_k(work: Work) -> None:
 def conclude(work: Work) -> Result:
     spec, about = work.spec, work.load("about")
     people, index = work.load("people"), work.load("index")
+    summaries = [work.load(f"summary-{at}") for at in range(len(spec.methods))]
     states = [
-        States(id=f"m{at + 1}", algorithm=method.algorithm, **work.load(f"summary-{at}"))
+        States(id=f"m{at + 1}", algorithm=method.algorithm, **summaries[at]["states"])
         for at, method in enumerate(spec.methods)
     ]
     rows = []
@@ -177,8 +244,13 @@ def conclude(work: Work) -> Result:
         rows += _classified(work, "baseline", people)
     scans = [Scan(**scan) for scan in work.load("k-scan")]
     warnings = [f"{each.id} found a single state." for each in states if each.k < 2]
-    if about["constant"]:
-        warnings.append(f"{about['constant']} people have constant regions, which count as r = 0.")
+    warnings += about["warnings"] + [said for each in summaries for said in each["warnings"]]
+    adjusting = Adjustment(**work.load("adjusting"))
+    if inseparable := adjusting.model(people).inseparable():
+        warnings.append(
+            f"Group {some(inseparable)} cannot be told apart from {', '.join(adjusting.names())}, "
+            "so it is not tested, and an AUC may reflect only that."
+        )
     return StatesResult(
         people=len(people),
         regions=about["regions"],
@@ -186,6 +258,8 @@ def conclude(work: Work) -> Result:
         exemplars=index["is_exemplar"].sum(),
         time_unit="seconds" if people["tr"].notna().all() else "samples",
         states=states,
+        adjusted_for=adjusting.names(),
+        inseparable=inseparable,
         k_scan=scans,
         elbow=elbow(scans),
         classification=rows,
@@ -202,12 +276,18 @@ def _classified(
 ) -> list[Classification]:
     truths = [part.to_numpy() for _, part in people.groupby("fold")["is_case"]]
     folds, rows = [work.load(f"scores-{source}-{fold}") for fold in range(len(truths))], []
+    by_fold = people.sort_values("fold", kind="stable")
     for kind, names in folds[0].items():
         for name in names:
-            auc, interval = auc_over_folds(truths, [fold[kind][name] for fold in folds])
-            rows.append(
-                Classification(
-                    **origin, features=kind, classifier=name, auc=auc, auc_interval=interval
-                )
+            scores = [fold[kind][name] for fold in folds]
+            auc, interval = auc_over_folds(truths, scores)
+            row = Classification(
+                **origin, features=kind, classifier=name, auc=auc, auc_interval=interval
             )
+            held = np.concatenate(truths), np.concatenate(scores)
+            if kind != "site" and (
+                within := auc_within_sites(*held, by_fold["fold"], by_fold["site"])
+            ):
+                row.auc_within_sites, row.auc_within_sites_interval = within
+            rows.append(row)
     return rows

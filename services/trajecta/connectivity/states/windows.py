@@ -1,6 +1,7 @@
 """Correlations between regions in sliding windows. They do not depend on any label."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from trajecta.control import Control, library_threads
 from trajecta.errors import InputError, some
 
 LARGEST_R = 1 - 1e-6  # keeps Fisher's z finite
+SHORTEST_WINDOW = 30  # seconds, where no band says what the slowest signal is
 BLOCK = 100_000  # correlations at once, which stay in the cache
 
 
@@ -26,9 +28,8 @@ def slide(
     courses: list[Floats], people: pd.DataFrame, spec: StatesSpec, control: Control
 ) -> Windows:
     """Everyone's windows, which last equally many seconds whatever the TR."""
-    tr = people["tr"].fillna(1).to_numpy()
-    usual = np.median(tr)
-    sizes = np.round((spec.window_seconds or spec.window * usual) / tr).astype(int)
+    tr, sizes = people["tr"].fillna(1).to_numpy(), window_sizes(people, spec)
+    windows_of = correlator(people, spec)
     counts = (np.array([len(each) for each in courses]) - sizes) // spec.step + 1
     if (unfit := (counts < 1) | (sizes < 3)).any():
         named = some(people["participant"][unfit])
@@ -40,8 +41,8 @@ def slide(
     static = np.empty((len(people), edges), np.float32)
 
     def fill(at: int) -> None:
-        scan, weights = courses[at], taper(sizes[at], spec.taper * usual / tr[at])
-        own = correlate(scan, weights, sizes[at], spec.step, spec.fisher_z)
+        scan = courses[at]
+        own = windows_of(at, scan)
         values[firsts[at] : firsts[at] + counts[at]] = own
         peaks[firsts[at] + _exemplars(own)] = True
         static[at] = correlate(scan, np.ones(len(scan)), len(scan), 1, spec.fisher_z)
@@ -52,6 +53,29 @@ def slide(
     start = (np.arange(len(values)) - firsts[person]) * spec.step * tr[person]
     rows = pd.DataFrame({"person": person, "start": start, "is_exemplar": peaks})
     return Windows(values, rows, static)
+
+
+def window_sizes(people: pd.DataFrame, spec: StatesSpec) -> Ints:
+    tr = people["tr"].fillna(1).to_numpy()
+    return np.asarray(np.round((spec.window_seconds or spec.window * np.median(tr)) / tr), np.int64)
+
+
+def correlator(people: pd.DataFrame, spec: StatesSpec) -> Callable[[int, Floats], Singles]:
+    """A function from a person's place and a scan at their TR to its windows."""
+    tr, sizes = people["tr"].fillna(1).to_numpy(), window_sizes(people, spec)
+    sigmas = spec.taper * np.median(tr) / tr
+    return lambda at, scan: correlate(
+        scan, taper(sizes[at], sigmas[at]), sizes[at], spec.step, spec.fisher_z
+    )
+
+
+def about_window(people: pd.DataFrame, spec: StatesSpec) -> list[str]:
+    """Under one cycle of the slowest signal, correlations swing by chance (Leonardi 2015)."""
+    seconds, low = (window_sizes(people, spec) * people["tr"]).median(), spec.cleaning.band[0]
+    if not seconds < (1 / low if low else SHORTEST_WINDOW):
+        return []
+    need = f"one cycle at {low:g} Hz" if low else f"{SHORTEST_WINDOW} s"
+    return [f"Windows of {seconds:g} s are shorter than {need}, so correlations swing by chance."]
 
 
 def taper(window: int, sigma: float) -> Floats:

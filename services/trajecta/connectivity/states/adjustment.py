@@ -1,0 +1,34 @@
+"""What the group tests of a job allow for."""
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from trajecta.connectivity.nuisances import as_design, read_nuisances
+from trajecta.connectivity.people import site_column
+from trajecta.connectivity.states.group_tests import Model
+from trajecta.connectivity.states.spec import StatesSpec
+from trajecta.tables.dataset import Dataset
+
+
+class Adjustment(NamedTuple):
+    by_site: bool
+    others: pd.DataFrame  # all else that the tests allow for
+    usual: pd.DataFrame  # age, sex and motion, whether or not they do
+
+    def model(self, people: pd.DataFrame) -> Model:
+        sites = people["site"] if self.by_site else people["site"].str[:0]
+        return Model.of(people, as_design(self.others, sites), sites)
+
+    def names(self) -> list[str]:
+        return ["site"] * self.by_site + list(self.others.columns)
+
+
+def choose_adjustment(dataset: Dataset, people: pd.DataFrame, spec: StatesSpec) -> Adjustment:
+    usual, has_sites = read_nuisances(dataset, people, None), people["site"].nunique() > 1
+    if spec.adjust_for is None:
+        return Adjustment(has_sites, usual, usual)
+    site = site_column(dataset, spec)
+    others = [name for name in spec.adjust_for if dataset.summary.find(name) != site]
+    by_site = has_sites and len(others) < len(spec.adjust_for)
+    return Adjustment(by_site, read_nuisances(dataset, people, others), usual)
