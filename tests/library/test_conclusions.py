@@ -83,11 +83,20 @@ def test_groups_from_different_sites_get_no_finding(run, tmp_path):
         True,
         False,
     )
+    assert run(PEOPLE.assign(site=PEOPLE.group), SCANS, adjust_for=[]).inseparable == ["patient"]
     people, scans = simulate_fluctuations(4, 60)
     spec = {"analysis": "connectivity_fluctuations", "control": "control", "networks": NETWORKS}
     spec |= {"windows": [10], "folds": 2, "trials": 0}
     (path := tmp_path / "sites.zip").write_bytes(as_zip(people.assign(site=people.group), scans))
     assert "scanned at different sites" in trajecta.run(spec, path).report()
+
+    # Leaving out sites cannot test a group that has one site, but it can test the others.
+    last = max(people.group)
+    path.write_bytes(as_zip(people.assign(site=people.site.mask(people.group == last, "Z")), scans))
+    result = trajecta.run(spec | {"validation": "by_site"}, path)
+    assert result.contrasts
+    assert all(last not in each.groups for each in result.contrasts)
+    assert sum("No split has enough" in each for each in result.warnings) == 2
 
 
 def test_effects_are_each_group_minus_the_controls(run):
@@ -194,6 +203,21 @@ def test_the_values_show_which_axis_is_time(shape):
         np.testing.assert_array_equal(read_bytes(as_zip(PEOPLE[:6], saved)).matrices, scans)
 
 
+def test_a_few_neighbouring_regions_that_correlate_are_not_taken_for_time():
+    scans = [scan[:60, :8] for scan in SCANS[:12]]  # these have no autocorrelation
+    np.testing.assert_array_equal(read_bytes(as_zip(PEOPLE[:12], scans)).matrices, scans)
+
+
+def test_files_that_lack_regions_do_not_turn_the_study_over(run):
+    scans = smooth_scans(12, 80, 40)
+    lacking = [scan[:, : 39 if at in (3, 7) else 40] for at, scan in enumerate(scans)]
+    with pytest.raises(trajecta.InputError, match="'sim-0003', 'sim-0007' does not have the 40"):
+        run(PEOPLE[:12], lacking)
+    shorter = [scan[: 70 if at in (3, 7) else 80] for at, scan in enumerate(scans)]
+    read = read_bytes(as_zip(PEOPLE[:12], [scan.T for scan in shorter])).matrices
+    assert all(map(np.array_equal, read, shorter))
+
+
 def test_an_axis_that_nothing_shows_is_asked_about(run):
     noise = list(np.random.default_rng(0).normal(size=(8, 30, 40)))
     with pytest.raises(trajecta.InputError, match="Set time_axis"):
@@ -234,7 +258,7 @@ def test_a_table_and_files_as_abide_has_them(run):
     }
     files["Phenotypic_V1_0b.csv"] = table.to_csv(index=False)
     result = run(zipped(files), control=2, participants={"id": "SUB_ID", "group": "DX_GROUP"})
-    assert result.warnings[0] == "2 people have no scan and are left out: '50013', '50014'."
+    assert result.warnings[0] == "People who have no scan and are left out (2): '50013', '50014'."
     expected = run(PEOPLE[:12].assign(site=table.SITE_ID[:12]), SCANS[:12]).table("statistics")
     np.testing.assert_allclose(result.table("statistics").fraction, expected.fraction)
     assert result.adjusted_for == ["site"]
@@ -247,15 +271,46 @@ def test_a_table_and_files_as_abide_has_them(run):
         read_bytes(zipped(files | {first: files[first][:-50], second: ""}))
 
 
+@pytest.mark.parametrize("stray", ["rp_8.txt", "pilot-08_rois.1D"])
+def test_a_stray_file_with_a_persons_number_is_not_taken_for_their_scan(stray):
+    files = {f"{number}_rois.1D": as_text(SCANS[number]) for number in range(1, 8)}
+    files["participants.csv"] = PEOPLE[:8].assign(participant_id=range(1, 9)).to_csv(index=False)
+    assert read_bytes(zipped(files)).summary.scans.without_scan == ["8"]
+    with pytest.raises(trajecta.InputError, match=f"'{stray}' is named unlike the other scans"):
+        read_bytes(zipped(files | {stray: as_text(SCANS[8])}))
+
+
+def test_only_what_varies_is_allowed_for_and_its_gaps_are_counted(run):
+    result = run(PEOPLE[:16].assign(sex="F", age=[np.nan] * 3 + list(range(13))), SCANS[:16])
+    assert result.adjusted_for == ["age"]
+    assert any("'age' is missing for 3 of 16" in each for each in result.warnings)
+
+
+@pytest.mark.parametrize("regions", [{"ica": 3}, {"template": "maps.nii.gz"}])
+def test_an_image_of_zeros_is_left_out_and_all_damaged_ones_are_named(run, regions):
+    images, maps, _ = planted_images(6, side=8, volumes=40)
+    images[2] = 0 * images[2]
+    data = image_zip(images, {"maps.nii.gz": nifti(maps)})
+    result = run(data, regions=regions, window=20)
+    assert result.people == 5
+    assert any("left out" in each and "'sub-02'" in each for each in result.warnings)
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    files = {name: archive.read(name) for name in archive.namelist()}
+    cut = {name: files[name][:-2000] for name in files if "-01" in name or "-04" in name}
+    with pytest.raises(trajecta.InputError, match=r"'sub-01'.*'sub-04'"):
+        run(zipped(files | cut), regions=regions, window=20)
+
+
 def fmriprep_study(suffix="timeseries", space="MNI152"):
     images, maps, _ = planted_images(2, side=6, volumes=30)
-    confounds = pd.DataFrame({"csf": np.arange(30) % 3, "framewise_displacement": 0.2})
+    confounds = pd.DataFrame({"csf": np.arange(30) % 3})
     for at in range(2):
         confounds[f"non_steady_state_outlier0{at}"] = (np.arange(30) == at).astype(int)
     others = {"atlas.nii.gz": nifti(maps.argmax(axis=3) + 1)}
     for at in range(2):
         name = f"sub-0{at}/func/sub-0{at}_task-rest_desc-confounds_{suffix}.tsv"
-        others[name] = confounds.to_csv(sep="\t", index=False)
+        moved = confounds.assign(framewise_displacement=0.2 + at / 10)
+        others[name] = moved.to_csv(sep="\t", index=False)
     archive = zipfile.ZipFile(io.BytesIO(image_zip(images, others, fmriprep=True)))
     return zipped(
         {name.replace("MNI152", space): archive.read(name) for name in archive.namelist()}

@@ -20,7 +20,7 @@ from trajecta.connectivity.volumes import Volume, read_image, read_volume
 from trajecta.control import Control
 from trajecta.errors import InputError, some
 from trajecta.scans.archive import Archive
-from trajecta.scans.dataset import naming
+from trajecta.scans.dataset import read_each
 from trajecta.tables.dataset import Dataset
 
 Answer = TypeVar("Answer")
@@ -46,19 +46,20 @@ class Images:
             )
 
     def each(self, extract: Callable[[Volume], Answer], control: Control) -> Iterator[Answer]:
-        """An error names the person whose image it is about."""
+        """An error names the people whose images it is about."""
         rows = self.people[["participant", "row", "tr"]].to_numpy()
+
+        def read(at: int) -> Answer:
+            control.report(at / len(rows))
+            person, row, tr = rows[at]
+            volume = read_volume(archive, self.dataset.images[row], tr, self.spec)
+            self.samples[person] = volume.samples
+            self.people.loc[at, MOTION] = volume.mean_fd
+            return extract(volume)
+
         with self.dataset.open_archive() as file:
             archive = Archive(file)
-            for at, (person, row, tr) in enumerate(rows):
-                control.report(at / len(rows))
-                with naming(person):
-                    volume = read_volume(archive, self.dataset.images[row], tr, self.spec)
-                    self.samples[person], self.people.loc[at, MOTION] = (
-                        volume.samples,
-                        volume.mean_fd,
-                    )
-                    yield extract(volume)
+            yield from read_each(read, {person: at for at, person in enumerate(rows[:, 0])})
 
     def about_volumes(self) -> list[str]:
         """Warnings, once the images have been read."""
@@ -149,6 +150,8 @@ def _by_template(images: Images, name: str, control: Control) -> list[Floats]:
     template = images.other(name, 4)
 
     def extract(volume: Volume) -> Floats:
+        if volume.is_empty:
+            return np.zeros((volume.samples, template.shape[3]))
         maps = volume.on_grid(template, "continuous")[volume.usable].T
         return ica.guided(volume.courses(volume.usable, "The image"), maps)[0]
 
@@ -160,6 +163,8 @@ def _by_group_ica(images: Images, count: int, control: Control) -> list[Floats]:
     shared = _shared_voxels(images, control.piece(0, 3))
 
     def voxels(volume: Volume) -> Floats:
+        if volume.is_empty:
+            return np.zeros((volume.samples, shared.sum()))
         return volume.courses(shared, "The part that all images share")
 
     maps = ica.group_maps(images.each(voxels, control.piece(1, 3)), count, images.spec.seed)
@@ -174,6 +179,6 @@ def _shared_voxels(images: Images, control: Control) -> Bools:
         affine = first.setdefault("affine", volume.affine)
         if shape != volume.usable.shape or not np.allclose(affine, volume.affine, atol=1e-3):
             raise InputError("Group ICA needs all images on one grid, and this one is on another.")
-        return volume.usable
+        return volume.usable | volume.is_empty
 
     return reduce(np.logical_and, images.each(usable, control))

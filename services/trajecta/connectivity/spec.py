@@ -139,11 +139,11 @@ class ScansSpec(Spec):
         found = []
         if lacking := scans.without_scan:
             found.append(
-                f"{len(lacking):,} people have no scan and are left out: {some(lacking, 20)}."
+                f"People who have no scan and are left out ({len(lacking):,}): {some(lacking, 20)}."
             )
         if scans.unlisted_files:
             found.append(
-                f"{scans.unlisted_files:,} files are nobody's in the table, and are not read."
+                f"Files that are nobody's in the table, and are not read: {scans.unlisted_files:,}."
             )
         if self.time_axis == "auto" and scans.time_axis_by == "values" and scans.transposed:
             found.append(f"In {scans.transposed:,} files, the values show that columns are time.")

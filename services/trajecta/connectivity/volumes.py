@@ -36,6 +36,11 @@ class Volume:
     samples: int  # that are left after cleaning
     mean_fd: float  # NaN without fMRIPrep's confounds
 
+    @property
+    def is_empty(self) -> bool:
+        """Such a person gets constant time courses, and so is left out like any without signal."""
+        return not self.usable.any()
+
     def courses(self, voxels: Bools, what: str) -> Floats:
         """A column for each usable voxel among these."""
         if not (chosen := voxels & self.usable).any():

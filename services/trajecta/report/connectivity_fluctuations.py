@@ -4,7 +4,7 @@ import pandas as pd
 
 from trajecta.connectivity.fluctuations.spec import Contrast, FluctuationsResult, RocTest
 from trajecta.report.blocks import GREY, Figure, Report, Table, colour, heat_map, line, text, trace
-from trajecta.report.scans import preparation
+from trajecta.report.scans import area_under_curve, preparation
 
 MEASURES = {
     "phi2": "Φ² fluctuations",
@@ -40,16 +40,10 @@ def build(result: FluctuationsResult) -> Report:
 def _finding(ours: Contrast, others: list[Contrast]) -> str:
     if ours.is_site:
         return f"“{ours.groups[1]}” and “{ours.groups[0]}” were scanned at different sites, so this study cannot show whether they differ."
-    low, high = ours.auc_interval
     compared = ", ".join(f"{MEASURES[each.measure]} {each.auc:.2f}" for each in others)
-    within = ours.auc_within_sites_interval
-    verb = "tell" if (within or ours.auc_interval)[0] > 0.5 else "do not clearly tell"
-    at_sites = (
-        f", and {ours.auc_within_sites:.2f} ({within[0]:.2f} to {within[1]:.2f}) within sites"
-        if within
-        else ""
-    )
-    return f"Φ² fluctuations {verb} “{ours.groups[1]}” from “{ours.groups[0]}”: held-out AUC {ours.auc:.2f} ({low:.2f} to {high:.2f}){at_sites}. For comparison: {compared}."
+    is_clear, figures = area_under_curve(ours)
+    verb = "tell" if is_clear else "do not clearly tell"
+    return f"Φ² fluctuations {verb} “{ours.groups[1]}” from “{ours.groups[0]}”: held-out {figures}. For comparison: {compared}."
 
 
 def _measures(alike: list[Contrast]) -> Figure:

@@ -19,7 +19,7 @@ from trajecta.report.blocks import (
     text,
     trace,
 )
-from trajecta.report.scans import preparation
+from trajecta.report.scans import area_under_curve, preparation
 
 FEATURES = {
     "betas": "their betas",
@@ -68,17 +68,10 @@ def _finding(result: StatesResult, tests: pd.DataFrame) -> list[str]:
     for kind in dict.fromkeys(row.features for row in result.classification):
         rows = [row for row in result.classification if row.features == kind]
         best = max(rows, key=lambda row: row.auc)
-        within = best.auc_within_sites_interval
-        verb = "told" if (within or best.auc_interval)[0] > 0.5 else "not clearly told"
-        at_sites = (
-            f", and {best.auc_within_sites:.2f} ({within[0]:.2f} to {within[1]:.2f}) within sites"
-            if within
-            else ""
-        )
+        is_clear, figures = area_under_curve(best)
+        verb = "told" if is_clear else "not clearly told"
         among = f", the best of {len(rows)} and so optimistic" * (len(rows) > 1)
-        finding.append(
-            f"By {FEATURES[kind]}, patients are {verb} from controls: AUC {best.auc:.2f} ({best.auc_interval[0]:.2f} to {best.auc_interval[1]:.2f}){at_sites}{among}."
-        )
+        finding.append(f"By {FEATURES[kind]}, patients are {verb} from controls: {figures}{among}.")
     return finding
 
 
@@ -258,7 +251,7 @@ def _methods(result: StatesResult) -> str:
     words += f" The {result.windows:,} windows were clustered ({methods})."
     if (evidence := result.states[0].evidence) and evidence.p_value is not None:
         words += " States were learned from each half of the people, and the other half's variance along them was compared with that of phase-randomised surrogates."
-    if result.adjusted_for is not None and len(result.inseparable) < 1:
+    if result.adjusted_for is not None and not result.inseparable:
         adjusted = f" with {', '.join(result.adjusted_for)}" if result.adjusted_for else ""
         within = " within sites" * ("site" in result.adjusted_for)
         words += f" Each group was compared with the controls in a linear model{adjusted}, by Freedman-Lane permutations{within}, corrected for the number of tests."

@@ -2,7 +2,19 @@
 
 import math
 
+from trajecta.connectivity.fluctuations.spec import Contrast
 from trajecta.connectivity.spec import ScansSpec
+from trajecta.connectivity.states.spec import Classification
+
+
+def area_under_curve(row: Classification | Contrast) -> tuple[bool, str]:
+    """Whether it is clearly above chance, within sites if there are several, and its figures."""
+    low, high = row.auc_interval
+    said = f"AUC {row.auc:.2f} ({low:.2f} to {high:.2f})"
+    if within := row.auc_within_sites_interval:
+        low, high = within
+        said += f", and {row.auc_within_sites:.2f} ({low:.2f} to {high:.2f}) within sites"
+    return low > 0.5, said
 
 
 def preparation(spec: ScansSpec) -> str:

@@ -15,11 +15,12 @@ from trajecta.scans import images
 from trajecta.scans.archive import Archive
 from trajecta.scans.courses import Courses, read_courses
 from trajecta.scans.matching import find_table, match_files
-from trajecta.scans.orientation import regions_by_shapes, time_by_values
+from trajecta.scans.orientation import time_by_values
 from trajecta.tables import limits
 from trajecta.tables.dataset import Dataset
 from trajecta.tables.summary import Scans, loosely
 
+Source = TypeVar("Source")
 Read = TypeVar("Read")
 
 SITE_NAMES = ["site", "site_id"]
@@ -86,23 +87,23 @@ def naming(person: str) -> Iterator[None]:
         raise type(error)(f"Participant {person!r}: {error}", field=error.field) from None
 
 
-def _each_file(
-    read: Callable[[PurePosixPath], Read], paths: dict[str, PurePosixPath]
-) -> list[Read]:
-    """One answer names all the faulty files, so that one repacking mends them."""
-    found, faults = [], defaultdict(list)
-    for person, path in paths.items():
+def read_each(read: Callable[[Source], Read], by_person: dict[str, Source]) -> Iterator[Read]:
+    """One error names all the faulty files, so that one repacking mends them."""
+    faults, field = defaultdict(list), None
+    for person, source in by_person.items():
         try:
-            found.append(read(path))
+            found = read(source)
         except TooLargeError:
             raise
         except InputError as error:
             faults[str(error)].append(person)
+            field = field or error.field
+        if not faults:
+            yield found
     if faults:
         said = [f"Participant {some(who, NAMED)}: {fault}" for fault, who in faults.items()]
         more = f" {len(said) - NAMED} more are faulty." * (len(said) > NAMED)
-        raise InputError(" ".join(said[:NAMED]) + more)
-    return found
+        raise InputError(" ".join(said[:NAMED]) + more, field=field)
 
 
 def _refuse_repeats(ids: list[str], values: list[str], fault: str) -> None:
@@ -123,7 +124,7 @@ def _read_courses(
         _check_gaps(courses.matrix)
         return courses
 
-    files = _each_file(read, paths)
+    files = list(read_each(read, paths))
     # Empty cells at the end of a row are regions as far as a file of the same width fills them.
     widths: dict[int, int] = defaultdict(int)
     for matrix, _, empty in files:
@@ -140,7 +141,7 @@ def _read_images(
     archive: Archive, table: Dataset, paths: dict[str, PurePosixPath]
 ) -> tuple[Dataset, Scans]:
     images.require_imaging()
-    described = _each_file(lambda path: images.describe_image(archive, path), paths)
+    described = list(read_each(lambda path: images.describe_image(archive, path), paths))
     lengths = [each["volumes"] for each in described]
     unlisted = archive.members.keys() - paths.values()
     others = (path for path in unlisted if not path.name.startswith(("sub-", "._")))
@@ -190,7 +191,8 @@ def _check_gaps(matrix: Floats) -> None:
 def _orient(ids: list[str], matrices: list[Floats], headers: list[list[str] | None]) -> Scans:
     """Turn the matrices that show themselves to be transposed, and align the regions by name."""
     shapes = [matrix.shape for matrix in matrices]
-    regions, heights = regions_by_shapes(shapes), {shape[0] for shape in shapes}
+    heights, widths = {shape[0] for shape in shapes}, Counter(shape[1] for shape in shapes)
+    regions, agreeing = widths.most_common(1)[0]  # all have the same regions, unlike lengths
     turned = [at for at, shape in enumerate(shapes) if shape[1] != regions and shape[0] == regions]
     shown_by: Literal["shapes", "values", "nothing"] = "shapes"
     if len({tuple(sorted(shape)) for shape in shapes}) == 1:  # equally long scans
@@ -199,8 +201,10 @@ def _orient(ids: list[str], matrices: list[Floats], headers: list[list[str] | No
         shown_by = "values" if axis else "nothing"
         if axis == "columns":
             regions, turned = len(alike[0]), [at for at in range(len(ids)) if at not in turned]
-    elif len(heights) == 1 and turned:
-        turned = list(range(len(ids)))
+    elif len(heights) == 1:  # scans of several lengths, turned over, or some that lack regions
+        axis, turned = time_by_values([matrix[:, : min(widths)] for matrix in matrices]), []
+        if axis == "columns" or (axis is None and agreeing <= len(ids) / 2):
+            regions, turned = shapes[0][0], list(range(len(ids)))
     for at in turned:
         matrices[at], headers[at] = matrices[at].T, None
     if gappy := [

@@ -60,8 +60,35 @@ def match_files(archive: Archive, table: Dataset, where: PurePosixPath) -> Match
         raise InputError(
             f"Participant {some(several)} has several files. Name one in a column `file`."
         )
+    chosen = {row: found[0] for row, found in paths.items()}
+    if odd := _named_unlike_the_rest(table, chosen):
+        raise InputError(
+            f"{some(chosen[row].name for row in odd)} is named unlike the other scans, so it may "
+            f"not be that of participant {some(cells[row] for row in odd)}. Remove it, or name the "
+            "files in a column `file`."
+        )
     used = {path for found in named.values() for path in found}
-    return Matched(ids, {row: found[0] for row, found in paths.items()}, len(set(scans) - used))
+    return Matched(ids, chosen, len(set(scans) - used))
+
+
+def _named_unlike_the_rest(table: Dataset, paths: dict[int, PurePosixPath]) -> list[int]:
+    """Such as rp_8.txt among 7_rois.1D and 9_rois.1D: it holds an id only by chance.
+
+    Words that stand in the person's row, such as their site, do not count.
+    """
+    columns = [_cells(table, each) for each in table.summary.columns if each.kind == "text"]
+    wording = {}
+    for row, path in paths.items():
+        known = _key(" ".join(cells.get(row, "") for cells in columns)).split()
+        words = _key(path.name.split(".")[0]).split()
+        wording[row] = tuple(word for word in words if not word.isdigit() and word not in known)
+    if len(paths) < 4:
+        return []
+    usual = Counter(wording.values()).most_common(1)[0][0]
+    odd = [row for row, words in wording.items() if words != usual]
+    if len(odd) > max(1, len(paths) // 10):  # then the study has several ways to name its files
+        return []
+    return [row for row in odd if wording[row] and not paths[row].name.startswith("sub-")]
 
 
 def _scan_files(archive: Archive, table: PurePosixPath) -> list[PurePosixPath]:

@@ -1,6 +1,5 @@
-"""Which axis of a study's matrices is time: by their shapes, or else by their values."""
+"""Which axis of a study's matrices is time, where their shapes leave that open."""
 
-from collections import Counter
 from typing import Literal
 
 import numpy as np
@@ -10,16 +9,6 @@ from trajecta.arrays import Floats
 Axis = Literal["rows", "columns"]
 
 MOST_FILES, MOST_PLACES = 40, 300
-
-
-def regions_by_shapes(shapes: list[tuple[int, ...]]) -> int:
-    """Everyone has the same regions, while scans may differ in length."""
-    heights, widths = (Counter(shape[axis] for shape in shapes) for axis in (0, 1))
-    regions, agreeing = widths.most_common(1)[0]
-    # One odd file among equally long scans is more likely a mistake than a sign of transposition.
-    if len(heights) == 1 and len(shapes) - agreeing > max(1, len(shapes) // 10):
-        return shapes[0][0]
-    return regions
 
 
 def time_by_values(matrices: list[Floats]) -> Axis | None:
@@ -37,7 +26,9 @@ def time_by_values(matrices: list[Floats]) -> Axis | None:
     if max(rows, columns) > 5 * min(rows, columns):
         return "rows" if columns > rows else "columns"
     rows, columns = _autocorrelation(by_rows), _autocorrelation(by_columns)
-    if max(rows, columns) > max(0.2, 3 * min(rows, columns)):
+    # Neighbouring regions correlate too, so it takes more to make the shorter axis time.
+    is_longer = (rows > columns) == (stack.shape[1] > stack.shape[2])
+    if max(rows, columns) > max(0.2 if is_longer else 0.5, 3 * min(rows, columns)):
         return "rows" if rows > columns else "columns"
     return None
 

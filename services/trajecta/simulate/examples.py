@@ -22,8 +22,8 @@ EXAMPLES = {
         lambda: simulate_cohort(600).to_csv(index=False).encode(),
         {
             "columns": {"patient": "RID", "time": "M"},
-            "biomarkers": ["Hippocampus", "Entorhinal"],
-            "divide_by": {"Hippocampus": "ICV", "Entorhinal": "ICV"},
+            "biomarkers": ["Hippocampus", "MMSE"],
+            "divide_by": {"Hippocampus": "ICV"},
         },
     ),
     "connectivity_states": Example(

@@ -141,7 +141,7 @@ def spell(code: float | str) -> str:
 def not_a_number(column: Column, row: object, field: str | None = None) -> InputError:
     return InputError(
         f"Column {column.name!r} has text that is not a usable number in row {row}. "
-        "Correct it, or list it under `missing`.",
+        "Correct or empty that cell. In a table of visits, you can also list it under `missing`.",
         field=field,
     )
 

@@ -1,6 +1,7 @@
 """Where a variable is in a table with a row per patient, judged from its summary alone."""
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
 from trajecta.errors import InputError, some
@@ -68,46 +69,48 @@ def _labelled_columns(
 ) -> tuple[dict[str, str], list[str]]:
     """Of the columns that begin with the name: each visit's with its label, and doubtful others."""
     stem, own = spelling(name), {spelling(label) for label in spec.visit_times}
-    named_apart = [spelling(other) for other in spec.variables() if spelling(other) != stem]
+    named_apart = {spelling(other) for other in spec.variables()} - {stem}
     labels, others = {}, {}
     for column in summary.columns:
         whole = spelling(column.name)
-        suffix = whole.removeprefix(stem)
-        if whole.endswith(f"_{stem}") and read_label(before := whole.removesuffix(f"_{stem}")):
-            suffix = f"_{before}"  # as in baseline_bili
-        # Without a separator, CD4's visit 0 could not be told from a column CD40.
-        if (
-            suffix == whole
-            or (stem[-1:].isdigit() and suffix[:1].isdigit())
-            or whole in named_apart
-        ):
+        if whole in named_apart or (suffix := _suffix(whole, stem)) is None:
             continue
-        is_separated, label = suffix.startswith("_"), suffix.removeprefix("_")
-        reading = _READING.fullmatch(label) or (
-            _FIELD.fullmatch(stem) and _TWO_NUMBERS.fullmatch(label)
-        )
-        label = reading[1] if reading else label
+        label = _without_reading(suffix.removeprefix("_"), stem)
+        is_set_off = suffix.startswith("_") or _begins_a_word(column.name, len(stem))
         if whole in own:
             labels[column.name] = column.name
-        elif label in own or (label and read_label(label) and (is_separated or label != "f")):
+        elif label in own or (read_label(label) and suffix != "f"):  # ADNI's f needs a separator
             labels[column.name] = label
         elif "number" in (column.kind, column.mostly) and (
-            is_separated or re.match(r"\d|[a-z]\d", label) or _begins_a_word(column.name, len(stem))
+            is_set_off or re.match(r"[a-z]?\d", label)
         ):
             others[column.name] = label
-    # bili_direct_0 and bili_direct_12, beside bili_0 and bili_12, are another variable.
-    visits = set(labels.values())
-    prefixes = [
-        label.removesuffix(f"_{v}")
-        for label in others.values()
-        for v in visits
-        if label.endswith(f"_{v}")
-    ]
-    another = {prefix for prefix in prefixes if prefixes.count(prefix) >= min(len(visits), 2)}
-    doubtful = [
-        c for c, label in others.items() if not any(label.startswith(f"{p}_") for p in another)
-    ]
-    return labels, doubtful
+    return labels, _of_no_other_variable(others, set(labels.values()))
+
+
+def _suffix(column: str, stem: str) -> str | None:
+    """What a column's name has besides the variable's, if it is named after it."""
+    if column.endswith(f"_{stem}") and read_label(before := column.removesuffix(f"_{stem}")):
+        return f"_{before}"  # as in baseline_bili
+    suffix = column.removeprefix(stem)
+    # Without a separator, CD4's visit 0 could not be told from a column CD40.
+    return None if suffix == column or (stem[-1:].isdigit() and suffix[:1].isdigit()) else suffix
+
+
+def _without_reading(label: str, stem: str) -> str:
+    found = _READING.fullmatch(label) or (_FIELD.fullmatch(stem) and _TWO_NUMBERS.fullmatch(label))
+    return found[1] if found else label
+
+
+def _of_no_other_variable(others: dict[str, str], visits: set[str]) -> list[str]:
+    """bili_direct_0 and bili_direct_12, beside bili_0 and bili_12, are another variable."""
+    splits = {
+        column: [(label[:at], label[at + 1 :]) for at, letter in enumerate(label) if letter == "_"]
+        for column, label in others.items()
+    }
+    counts = Counter(start for pairs in splits.values() for start, end in pairs if end in visits)
+    enough = 1 if len(visits) == 1 else 2
+    return [c for c, pairs in splits.items() if all(counts[start] < enough for start, _ in pairs)]
 
 
 def _as_written(column: str, label: str) -> str:

@@ -1,6 +1,9 @@
 """What a reader of the result must know: about the selection, and what was dropped or filled."""
 
-from trajecta.trajectories.result import CohortSummary, Model
+from collections import defaultdict
+from collections.abc import Iterator
+
+from trajecta.trajectories.result import CohortSummary, Model, ValueCounts
 from trajecta.trajectories.spec import Preparation, TrajectoriesSpec
 
 NOTABLE = 0.05  # of the patients or values
@@ -58,24 +61,34 @@ def about_cohort(cohort: CohortSummary, spec: Preparation, any_value: bool = Fal
         why = "; ".join(f"{n:,} with {reasons[name]}" for name, n in cohort.excluded.items())
         found.append(f"{excluded:,} of {cohort.patients:,} patients are excluded: {why}.")
     how_filled = "from a model of the cohort" if spec.fill == "model" else "by carrying values on"
+    # Biomarkers of the same visits often fare alike, which is then said once.
+    alike = defaultdict(list)
     for name, counts in cohort.values.items():
-        if counts.without_time:
-            found.append(f"{counts.without_time:,} values of {name} have no time and are left out.")
-        fates = {
-            "are assay limits, taken as the value": counts.censored,
-            "are averaged with another at the same time": counts.averaged,
-            f"have no {spec.divide_by.get(name)} to be divided by": counts.without_divisor,
-            "lie outside the timeline and are left out": counts.off_timeline,
-            "are left out for one nearer to a point of the timeline": counts.superseded,
-        }
-        if notable := [f"{n:,} {fate}" for fate, n in fates.items() if n > NOTABLE * counts.read]:
-            found.append(f"Of {counts.read:,} values of {name}, {'; '.join(notable)}.")
-        if counts.filled > NOTABLE * (points := counts.filled + counts.used):
-            found.append(
-                f"{counts.filled:,} of {points:,} points of {name} were not measured and are "
-                f"filled in: between visits by a line, and before or after them {how_filled}."
-            )
+        for sentence in _about_values(counts, how_filled):
+            alike[sentence].append(name)
+    for sentence, names in alike.items():
+        found.append(sentence.format(f"{'each of ' * (len(names) > 1)}{', '.join(names)}"))
     return found
+
+
+def _about_values(counts: ValueCounts, how_filled: str) -> Iterator[str]:
+    """Sentences with a place for the biomarker's name."""
+    if counts.without_time:
+        yield f"{counts.without_time:,} values of {{}} have no time and are left out."
+    fates = {
+        "are assay limits, taken as the value": counts.censored,
+        "are averaged with another at the same time": counts.averaged,
+        "have nothing to be divided by": counts.without_divisor,
+        "lie outside the timeline and are left out": counts.off_timeline,
+        "are left out for one nearer to a point of the timeline": counts.superseded,
+    }
+    if notable := [f"{n:,} {fate}" for fate, n in fates.items() if n > NOTABLE * counts.read]:
+        yield f"Of {counts.read:,} values of {{}}, {'; '.join(notable)}."
+    if counts.filled > NOTABLE * (points := counts.filled + counts.used):
+        yield (
+            f"{counts.filled:,} of {points:,} points of {{}} were not measured and are filled in: "
+            f"between visits by a line, and before or after them {how_filled}."
+        )
 
 
 def _reasons_for_exclusion(spec: Preparation, any_value: bool) -> dict[str, str]:

@@ -7,7 +7,6 @@ import pandas as pd
 
 from trajecta.arrays import Bools
 from trajecta.connectivity.fluctuations.spec import FluctuationsSpec
-from trajecta.errors import InputError, some
 from trajecta.evaluation.validation import LEAST_TRAINING, stratified_folds
 
 
@@ -35,10 +34,6 @@ def holdouts(people: pd.DataFrame, groups: list[str], spec: FluctuationsSpec) ->
                 table.loc[test & in_pair, "split"] = name
         if (table["split"] != "").any() and fewest(available) >= LEAST_TRAINING:
             found.append(table)
-    if not found:
-        raise InputError(
-            f"No split has enough of {some(groups)} on both sides.", field="validation"
-        )
     return found
 
 

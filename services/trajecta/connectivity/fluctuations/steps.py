@@ -26,15 +26,20 @@ def prepare(work: Work) -> Split:
     people, table, warnings = measure(work, dataset)
     control, ids = spec.control_group(scans), people["participant"]
     groups = [control, *sorted(scans.groups.keys() - {control})]
-    pairs, tasks = [], []
+    pairs, tasks, untested = [], [], []
     for at, pair in enumerate(map(list, itertools.combinations(groups, 2))):
         tables = {f"holdout-{at}-{n}": each for n, each in enumerate(holdouts(people, pair, spec))}
+        if not tables:
+            untested.append(f"No split has enough of {some(pair)} on both sides to compare them.")
+            continue
         for name, holdout in tables.items():
             work.save(name, holdout)
         pairs.append({"groups": pair, "holdouts": list(tables)})
         tasks += [{"holdout": name, "measure": each} for each in spec.measures for name in tables]
 
-    warnings = spec.about_reading(scans) + warnings
+    if not pairs:
+        raise InputError(" ".join(untested), field="validation")
+    warnings = spec.about_reading(scans) + warnings + untested
     if people["tr"].nunique() > 1:
         warnings.append("TRs differ, and windows are in samples, so they last differently long.")
     if other := spec.compare_with:

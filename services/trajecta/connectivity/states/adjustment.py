@@ -23,12 +23,22 @@ class Adjustment(NamedTuple):
     def names(self) -> list[str]:
         return ["site"] * self.by_site + list(self.others.columns)
 
+    def about_gaps(self) -> list[str]:
+        return [
+            f"{name!r} is missing for {count} of {len(self.others)} people, in whom the tests "
+            "cannot allow for it."
+            for name, count in self.others.isna().sum().items()
+            if count
+        ]
+
 
 def choose_adjustment(dataset: Dataset, people: pd.DataFrame, spec: StatesSpec) -> Adjustment:
     usual, has_sites = read_nuisances(dataset, people, None), people["site"].nunique() > 1
     if spec.adjust_for is None:
-        return Adjustment(has_sites, usual, usual)
+        return Adjustment(has_sites, usual.loc[:, usual.nunique() > 1], usual)
     site = site_column(dataset, spec)
     others = [name for name in spec.adjust_for if dataset.summary.find(name) != site]
-    by_site = has_sites and len(others) < len(spec.adjust_for)
+    # A group that is a site of its own would be a finding about that site, whatever the spec says.
+    is_a_site = Adjustment(True, usual[[]], usual).model(people).inseparable()
+    by_site = has_sites and (len(others) < len(spec.adjust_for) or bool(is_a_site))
     return Adjustment(by_site, read_nuisances(dataset, people, others), usual)

@@ -87,9 +87,9 @@ def weigh_states(
             f"Connectivity moves among these {k} states more than in stationary surrogates "
             f"({figures}). That shows change over time, and not that there are exactly {k} states."
             if is_supported
-            else f"Connectivity moves among these {k} states hardly more than in stationary "
-            f"surrogates ({figures}). They may sort people or windows, but are not shown to be "
-            "states that a brain switches between."
+            else f"Connectivity moves among these {k} states not clearly more than in "
+            f"stationary surrogates ({figures}). They may sort people or windows, but are not "
+            "shown to be states that a brain switches between."
         ),
         p_value=p_value,
         variance_ratio=ratio,

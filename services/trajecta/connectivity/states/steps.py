@@ -75,6 +75,7 @@ def prepare(work: Work) -> Split:
     work.save("people", people.assign(samples=list(map(len, courses))))
     work.save("adjusting", adjusting._asdict())
     warnings += about_lengths(people, list(map(len, courses)), spec) + about_window(people, spec)
+    warnings += adjusting.about_gaps()
     about = {
         "regions": np.array(names)[has_signal].tolist(),
         "warnings": spec.about_reading(scans) + warnings,

@@ -191,7 +191,7 @@ def _statuses(sources: Sources, options: SurvivalOptions) -> Floats:
         word for word, key in zip(words, found, strict=True) if key not in events | censored
     ]
     if competing and options.censored is None:
-        said = f"Status {some(competing)} counts as a competing event. List a code under `missing`."
+        said = f"Status {some(competing)} is taken as a competing event, and not as unknown."
         sources.visits.warn([said])
     kinds = np.array(
         [EVENT if w in events else CENSORED if w in censored else COMPETING for w in found], float
