@@ -53,7 +53,7 @@ def test_evidence_and_assignment_are_those_of_the_library(api):
         trajecta.run(spec, two_groups()),
     )
     assert api.get(f"{job}/result").json()["evidence"] == local.evidence.model_dump()
-    assert api.get(f"{job}/model").json() == local.saved_model().model_dump()
+    assert api.get(f"{job}/model").json() == local.saved_model().model_dump(mode="json")
     assign = {"analysis": "assign", "job": job.rpartition("/")[2], "visits": new.to_dict("records")}
     assert api.labels(api.run(assign)).cluster.tolist() == [0, 1] * 3
     assert "no such model" in problem(api.post("/jobs", json=assign | {"model": "m77"}), 422)

@@ -73,7 +73,7 @@ def test_work_beyond_the_limit_is_refused_with_the_figure(api):
 def test_logs_are_json_with_ids_and_without_patient_data(service, api):
     dataset = api.upload(MARKED)
     labels = api.get(f"{(job := api.run(SIMPLE | {'dataset': dataset}))}/labels")
-    negative = MARKED.assign(x=MARKED.x.mask(MARKED.id == "Patient-Quokka", -1))
+    negative = MARKED.assign(x=MARKED.x.mask(MARKED.id == "Patient-Quokka", -0.5))
     failing = SIMPLE | {"visits": negative.to_dict("records"), "transform": {"x": "log"}}
     assert "Quokka" in api.wait(api.submit(failing))["error"]["detail"]
     api.get("/jobs/Patient-Quokka?model=Patient-Quokka")
