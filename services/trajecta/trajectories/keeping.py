@@ -7,12 +7,22 @@ import numpy as np
 
 from trajecta.analysis import Workspace
 from trajecta.distance.series import Series
+from trajecta.trajectories.cohort import Cohort
+from trajecta.trajectories.filling import complete
 from trajecta.trajectories.result import TrajectoriesResult, view_name
 from trajecta.trajectories.saved import Scaling
 from trajecta.trajectories.search import Candidate
 from trajecta.trajectories.spec import TrajectoriesSpec, View
 
 Work = Workspace[TrajectoriesSpec]
+
+
+def fill_cohort(work: Work, index: int, cohort: Cohort) -> tuple[Series, Scaling]:
+    """The complete, scaled series. They are saved for the evidence, since filling is slow."""
+    series, scaling = complete(cohort.observed, cohort.times, cohort.summary.biomarkers, work.spec)
+    if work.spec.evidence:
+        work.save(f"series-{index}", series.to_plain())
+    return series, scaling
 
 
 def keep_space(

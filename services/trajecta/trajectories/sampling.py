@@ -22,8 +22,7 @@ from trajecta.distance.dtw import pair_cost
 from trajecta.distance.series import Series
 from trajecta.trajectories.capacity import SAMPLES
 from trajecta.trajectories.cohort import Cohort
-from trajecta.trajectories.filling import complete
-from trajecta.trajectories.keeping import keep_space
+from trajecta.trajectories.keeping import fill_cohort, keep_space
 from trajecta.trajectories.representations import represent
 from trajecta.trajectories.search import Candidate, methods_by_view, score
 from trajecta.trajectories.spec import TrajectoriesSpec, View
@@ -38,7 +37,7 @@ def plan(work: Work, index: int, cohort: Cohort, share: float) -> tuple[list[Ste
     """Save each step's patients. Returns the steps that cluster, and those that place."""
     spec, sampling, n = work.spec, cohort.summary.sampling, cohort.summary.included
     assert sampling is not None
-    series, scaling = complete(cohort.observed, cohort.times, cohort.summary.biomarkers, spec)
+    series, scaling = fill_cohort(work, index, cohort)
     views, spaces = methods_by_view(spec.methods, series), []
     for view in views:
         space, feature_scaling = represent(view, series, cohort.times)

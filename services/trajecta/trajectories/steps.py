@@ -16,8 +16,7 @@ from trajecta.trajectories.capacity import sampling_for
 from trajecta.trajectories.cohort import Biomarker, Cohort, build_cohort, read_biomarker
 from trajecta.trajectories.evidence.result import Evidence
 from trajecta.trajectories.evidence.separation import mark_separated
-from trajecta.trajectories.filling import complete
-from trajecta.trajectories.keeping import keep_models, keep_space, load_draft
+from trajecta.trajectories.keeping import fill_cohort, keep_models, keep_space, load_draft
 from trajecta.trajectories.origin import choose_origin
 from trajecta.trajectories.patients import Sources, read_covariate, read_diagnoses
 from trajecta.trajectories.progression import score_progression
@@ -107,7 +106,7 @@ def search_set(work: Work, index: int) -> None:
 
 def _search_everyone(work: Work, index: int) -> Iterator[Candidate]:
     spec, cohort = work.spec, Cohort.from_plain(work.load(f"cohort-{index}"))
-    series, scaling = complete(cohort.observed, cohort.times, cohort.summary.biomarkers, spec)
+    series, scaling = fill_cohort(work, index, cohort)
     learned = {}
 
     def space_of(view: View, control: Control) -> Space:

@@ -22,7 +22,6 @@ from trajecta.trajectories.evidence.gaps import MOST_CLUSTERS
 from trajecta.trajectories.evidence.result import Agreement, DecidingGap, Evidence, Stability
 from trajecta.trajectories.evidence.separation import TestedSample, sample_of
 from trajecta.trajectories.evidence.verdict import judge
-from trajecta.trajectories.filling import complete
 from trajecta.trajectories.keeping import load_draft, load_scalings
 from trajecta.trajectories.representations import represent
 from trajecta.trajectories.result import Model, TrajectoriesResult
@@ -49,8 +48,8 @@ def examine(work: Work) -> None:
     labels = draft.included_labels(model)
     separation = _separation(work, model, cohort, labels, control.between(0, 0.2))
 
-    scaling, feature_scaling = load_scalings(work, model.cohort, model.view)
-    series, _ = complete(cohort.observed, cohort.times, model.biomarkers, spec, scaling)
+    _, feature_scaling = load_scalings(work, model.cohort, model.view)
+    series = Series(**work.load(f"series-{model.cohort}"))
     everyone, _ = represent(model.view, series, cohort.times, feature_scaling)
     rng = np.random.default_rng([spec.seed, 2])
     sample = sample_of(cohort, model.view, RESAMPLED_PATIENTS, RESAMPLED_CELLS, rng)
