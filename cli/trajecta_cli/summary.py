@@ -56,8 +56,12 @@ def _print_models(console: Console, result: dict[str, Any]) -> None:
         )
     console.print(table)
     if evidence := result["evidence"]:
-        console.print(f"Verdict: {evidence['verdict'].replace('_', ' ')}. {evidence['sentence']}")
+        _print_verdict(console, evidence)
     _print_survival(console, result["survival"])
+
+
+def _print_verdict(console: Console, evidence: dict[str, Any]) -> None:
+    console.print(f"Verdict: {evidence['verdict'].replace('_', ' ')}. {evidence['sentence']}")
 
 
 def _print_survival(console: Console, survival: dict[str, Any] | None) -> None:
@@ -75,9 +79,7 @@ def _print_states(console: Console, result: dict[str, Any]) -> None:
             f"{states['id']}: {states['algorithm']} finds {states['k']} states ({shares})."
         )
         if evidence := states.get("evidence"):
-            console.print(
-                f"Verdict: {evidence['verdict'].replace('_', ' ')}. {evidence['sentence']}"
-            )
+            _print_verdict(console, evidence)
     table = Table("states", "features", "classifier", "AUC", "95% interval", box=box.SIMPLE_HEAD)
     for row in result["classification"]:
         interval = "{:.2f} to {:.2f}".format(*row["auc_interval"])

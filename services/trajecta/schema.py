@@ -38,6 +38,10 @@ class Options(BaseModel):
                 raise InputError(f"{algorithm} does not take {name}.", field=name)
 
 
+def p_text(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
+
+
 def finite(value: float) -> float | None:
     """JSON has no NaN, so a figure that does not exist is None."""
     return float(value) if math.isfinite(value) else None

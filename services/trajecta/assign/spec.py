@@ -70,8 +70,8 @@ class AssignSpec(InlineData):
             "columns": self.columns,
             "missing": self.missing,
             "min_visits": self.min_visits,
+            "visit_times": self.visit_times,
         }
-        own |= {"visit_times": self.visit_times}
         given = {name: value for name, value in own.items() if value is not None}
         return saved.preparation.model_copy(update=given | {"date_order": self.date_order})
 

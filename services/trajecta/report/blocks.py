@@ -43,10 +43,6 @@ def in_words(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
     )
 
 
-def p_text(p: float) -> str:
-    return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
-
-
 def trace(kind: str, x: Any, y: Any, **options: Any) -> Trace:
     return {"type": kind, "x": pd.Series(x).tolist(), "y": pd.Series(y).tolist(), **options}
 

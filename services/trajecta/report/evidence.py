@@ -11,9 +11,9 @@ from trajecta.report.blocks import (
     cluster_name,
     colour,
     number,
-    p_text,
     trace,
 )
+from trajecta.schema import p_text
 from trajecta.trajectories.evidence.result import Evidence
 
 

@@ -12,8 +12,8 @@ from trajecta.report.blocks import (
     colour,
     line,
     number,
-    p_text,
 )
+from trajecta.schema import p_text
 from trajecta.trajectories.survival.result import HazardRatio, Survival
 
 CURVE_POINTS = 500

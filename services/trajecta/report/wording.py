@@ -5,7 +5,8 @@ import pandas as pd
 
 from trajecta.clustering.options import ALGORITHMS
 from trajecta.report import survival
-from trajecta.report.blocks import number, p_text
+from trajecta.report.blocks import number
+from trajecta.schema import p_text
 from trajecta.trajectories.evidence.result import Evidence
 from trajecta.trajectories.result import CohortSummary, TrajectoriesResult
 from trajecta.trajectories.spec import Columns, TrajectoriesSpec

@@ -16,7 +16,7 @@ PLOTTED_WINDOWS = 5000
 def describe(
     windows: Singles,
     labels: Ints,
-    k: int,
+    visited: features.Visited,
     index: pd.DataFrame,
     people: pd.DataFrame,
     model: Model,
@@ -24,7 +24,7 @@ def describe(
 ) -> dict[str, Any]:
     """`index` has each window's `person` and `start`."""
     person, ids = index["person"].to_numpy(), people["participant"].to_numpy()
-    visited = features.visits_to_states(labels, person, k, people["window_lasts"].to_numpy())
+    k = visited.windows.shape[1]
     sums = features.state_sums(windows, labels, person, k)
     groups, is_case = sorted(people["group"].unique()), people["is_case"].to_numpy()
     members = np.array([np.ones(len(ids), bool), *(people["group"] == group for group in groups)])

@@ -18,7 +18,7 @@ from trajecta.connectivity.states.spec import StateEvidence
 from trajecta.control import Control, library_threads
 from trajecta.errors import InputError, some
 from trajecta.evaluation.agreement import match_clusters
-from trajecta.schema import finite
+from trajecta.schema import finite, p_text
 
 LEVEL, FEWEST_PEOPLE = 0.05, 8
 # Surrogates wrap around and are Gaussian, which real stationary scans are not quite. With many
@@ -79,8 +79,7 @@ def weigh_states(
     ratio = float(np.exp(logs.mean()))
     p_value = float(scipy.stats.ttest_1samp(logs, 0, alternative="greater").pvalue)
     is_supported = p_value <= LEVEL and ratio >= LEAST_RATIO
-    p = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
-    figures = f"{ratio:.2f} times the variance, {p}"
+    figures = f"{ratio:.2f} times the variance, {p_text(p_value)}"
     return StateEvidence(
         verdict="supported" if is_supported else "no_evidence",
         sentence=(

@@ -42,17 +42,23 @@ from trajecta.tables.dataset import Dataset
 
 Work = Workspace[StatesSpec]
 
-TABLES = ["matrices", "sequences", "statistics", "transitions", "betas", "group_tests", "pca"]
-TABLES += ["nuisances"]
+TABLES = [
+    "matrices",
+    "sequences",
+    "statistics",
+    "transitions",
+    "betas",
+    "group_tests",
+    "pca",
+    "nuisances",
+]
 STRONG_LINKS = {"spearman_rho": 0.3, "epsilon_squared": 0.15}
 
 
 def prepare(work: Work) -> Split:
     spec, dataset = work.spec, work.dataset(work.spec.required_dataset())
-    scans, (people, courses, names, has_signal, warnings) = (
-        spec.scans(dataset.summary),
-        _study(work, dataset),
-    )
+    scans = spec.scans(dataset.summary)
+    people, courses, names, has_signal, warnings = _study(work, dataset)
     if has_signal.sum() < 3:
         raise InputError(" ".join(["States need three regions.", *warnings]), field="dataset")
     courses = [each if has_signal.all() else each[:, has_signal] for each in courses]
@@ -150,9 +156,9 @@ def describe_states(work: Work, method: int) -> None:
     people, index = work.load("people"), work.load("index")
     adjusting, person = Adjustment(**work.load("adjusting")), index["person"].to_numpy()
     labels, k, noise = _states(work, method, index, np.ones(len(people), bool))
-    tables = describe(windows, labels, k, index, people, adjusting.model(people), spec.seed)
-
     visited = features.visits_to_states(labels, person, k, people["window_lasts"].to_numpy())
+    tables = describe(windows, labels, visited, index, people, adjusting.model(people), spec.seed)
+
     others = dict(adjusting.usual.items()) | dict(adjusting.others.items())
     related = relate_to_nuisances(
         visited.fraction, pd.DataFrame({"site": people["site"], **others})

@@ -1,5 +1,6 @@
 """From the figures to a verdict and a sentence."""
 
+from trajecta.schema import p_text
 from trajecta.trajectories.evidence.result import Verdict
 
 # Where series differ in length, length enters the distance itself, so less is suspicious.
@@ -19,7 +20,7 @@ def judge(
     A sick group does leave sooner. That explains a gap only where the way of filling makes one.
     """
     k = sum(map(len, groups))
-    p = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
+    p = p_text(p_value)
     follow_visits = kappa >= (CONFOUNDING_KAPPA_RAGGED if ragged else CONFOUNDING_KAPPA)
     if follow_visits and (len(groups) == 1 or not allows_for_dropout):
         return "confounded", (
