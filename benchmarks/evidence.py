@@ -21,13 +21,14 @@ from benchmarks.interfaces import over_http
 from benchmarks.measure import print_machine, timed
 from tests.examples import PBC
 from tests.harness import Embedded
-from trajecta.clustering.contract import Space
+from trajecta.cohort.cohort import build_cohort, read_biomarker
+from trajecta.cohort.preparation import learn_preparation
+from trajecta.cohort.visits import read_visits
+from trajecta.distances import DTW
+from trajecta.distances.space import Space
+from trajecta.evidence.stability import null_cohort
+from trajecta.io.reading import read_path
 from trajecta.registry import parse_spec
-from trajecta.tables.reading import read_path
-from trajecta.trajectories.cohort import build_cohort, read_biomarker
-from trajecta.trajectories.evidence.stability import without_clusters
-from trajecta.trajectories.filling import complete
-from trajecta.trajectories.visits import read_visits
 
 
 def cohorts(path):
@@ -35,9 +36,9 @@ def cohorts(path):
     spec = parse_spec(PBC)
     visits = read_visits(read_path(path), spec)
     real = build_cohort(visits, {n: read_biomarker(visits, n) for n in spec.biomarkers}, {}, 10**9)
-    series, _ = complete(real.observed, real.times, spec.biomarkers, spec)
-    space, rng = Space(series, "dtw"), np.random.default_rng(0)
-    return [series.stack(), *(without_clusters(space, rng).items.stack() for _ in range(4))]
+    _, series = learn_preparation(real, spec)
+    space, rng = Space(series, DTW()), np.random.default_rng(0)
+    return [series.stack(), *(null_cohort(space, rng).items.stack() for _ in range(4))]
 
 
 def cluster(square, k):

@@ -12,15 +12,16 @@ import psutil
 import pyarrow as pa
 
 import trajecta
-from benchmarks import cohorts
 from benchmarks.measure import memory_of, peak_memory, print_machine, print_row, timed
+from tests import cohorts
+from trajecta.cohort.cohort import build_cohort, read_biomarker
+from trajecta.cohort.origin import choose_origin
+from trajecta.cohort.preparation import learn_preparation
+from trajecta.cohort.visits import read_visits
+from trajecta.io.dataset import to_plain
+from trajecta.io.reading import read_path
+from trajecta.io.writing import to_csv
 from trajecta.registry import parse_spec
-from trajecta.tables.reading import read_path
-from trajecta.tables.writing import to_csv
-from trajecta.trajectories.cohort import build_cohort, read_biomarker
-from trajecta.trajectories.filling import complete
-from trajecta.trajectories.origin import choose_origin
-from trajecta.trajectories.visits import read_visits
 from trajecta_shared.artifacts import Artifacts
 from trajecta_shared.settings import Settings
 
@@ -37,10 +38,10 @@ def stages(folder, patients):
         choose_origin(visits)
         biomarkers = {name: read_biomarker(visits, name) for name in spec.biomarkers}
         cohort = build_cohort(visits, biomarkers, {}, 10**10)
-        return complete(cohort.observed, cohort.times, spec.biomarkers, spec)
+        return learn_preparation(cohort, spec)
 
     def store():
-        files.save("data", dataset.to_plain())
+        files.save("data", to_plain(dataset))
         return files.load("data")
 
     return {

@@ -4,9 +4,9 @@ import tempfile
 from pathlib import Path
 
 import trajecta
-from benchmarks import cohorts
 from benchmarks.interfaces import agreement, by_command, by_peer, over_http
 from benchmarks.measure import memory_of, print_machine, timed
+from tests import cohorts
 from tests.harness import Embedded
 
 METHOD = {"algorithm": "hierarchical", "linkage": "average", "k": [*range(2, 9)]}

@@ -9,9 +9,9 @@ from pathlib import Path
 from sklearn.metrics import adjusted_rand_score
 
 import trajecta
-from benchmarks import cohorts
 from benchmarks.interfaces import agreement, by_command, by_peer, over_http
 from benchmarks.measure import print_machine, timed
+from tests import cohorts
 from tests.harness import Embedded
 
 

@@ -21,13 +21,13 @@ from trajecta.connectivity.people import read_study
 from trajecta.connectivity.states import features
 from trajecta.connectivity.states.evidence import surrogate
 from trajecta.connectivity.states.fitting import find_states
-from trajecta.connectivity.states.group_tests import Model, compare_groups
-from trajecta.connectivity.states.windows import slide
+from trajecta.connectivity.states.group_tests import LinearModel, compare_groups
+from trajecta.connectivity.windows import slide
 from trajecta.control import Control
+from trajecta.io.reading import read_bytes
 from trajecta.registry import parse_spec
 from trajecta.runner import run
 from trajecta.simulate.states import as_zip, simulate_states
-from trajecta.tables.reading import read_bytes
 
 SPEC = {"analysis": "connectivity_states", "control": "control", "classify": None}
 CEREBELLUM = slice(90, 116)
@@ -39,11 +39,11 @@ def states_of(dataset):
     people, courses, _, has_signal, _ = read_study(dataset, spec, Control())
     windows, index, _ = slide([each[:, has_signal] for each in courses], people, spec, Control())
     rows, person = np.arange(len(windows)), index.person.to_numpy()
-    labels, _ = find_states(windows, rows, rows[index.is_exemplar], spec.methods[0], 0, Control())
+    labels, *_ = find_states(windows, rows, rows[index.is_exemplar], spec.methods[0], 0, Control())
     visited = features.visits_to_states(labels, person, 5, people.tr.to_numpy())
     sums = features.state_sums(windows, labels, person, 5)
     _, _, axes = randomized_svd(sums.reshape(-1, sums.shape[2]), 200, random_state=0)
-    return people, read_nuisances(dataset, people, None), visited, sums @ axes.T
+    return people, read_nuisances(dataset.participants, people, None), visited, sums @ axes.T
 
 
 def finds_a_difference(states, chances, adjusted, seed):
@@ -51,7 +51,9 @@ def finds_a_difference(states, chances, adjusted, seed):
     is_case = np.random.default_rng(seed).random(len(people)) < chances
     people = people.assign(is_case=is_case, group=np.where(is_case, "case", "control"))
     sites = people.site if adjusted else people.site.str[:0]
-    model = Model.of(people, as_design(nuisances if adjusted else nuisances[[]], sites), sites)
+    model = LinearModel.of(
+        people, as_design(nuisances if adjusted else nuisances[[]], sites), sites
+    )
     return compare_groups(visited, sums, model, seed).p_adjusted.min() < 0.05
 
 

@@ -11,7 +11,6 @@ import psutil
 from joblib import Parallel, delayed
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.cluster import hierarchy
-from sklearn import mixture
 from sklearn.cluster import KMeans
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
@@ -21,25 +20,18 @@ from sklearn.svm import SVC
 
 from benchmarks.measure import memory_of, peak_memory, print_machine, print_row, ratio, timed
 from tests.harness import Embedded
-from trajecta.clustering.chain import build_tree
-from trajecta.clustering.mixture import fit_mixture, responsibilities
+from tests.oracles import scikit_mixture
 from trajecta.connectivity.states.fitting import principal_scores
-from trajecta.connectivity.states.spec import OPTIONS
-from trajecta.connectivity.states.windows import correlate, taper
+from trajecta.connectivity.windows import correlate, taper
 from trajecta.control import Control
-from trajecta.distance.euclidean import euclidean_distances
-from trajecta.evaluation.classifiers import CLASSIFIERS
+from trajecta.distances.euclidean import Euclidean
+from trajecta.models.kernels.chain import build_tree
+from trajecta.models.kernels.em import fit_mixture, responsibilities
 from trajecta.simulate.states import as_zip, simulate_states
+from trajecta.statistics.classifiers import CLASSIFIERS
 
+ALGORITHMS = ("kmeans", "gmm", "bayesian_gmm", "dbscan", "ward")
 WARD_WINDOWS = 10_000  # all 44,274 would take SciPy 16 GB
-
-
-def scikit_mixture(points, k, bayesian):
-    """scikit-learn's model with our ridge. It starts from KMeans(k, n_init=1, random_state=0)."""
-    options = {"n_components": k, "reg_covar": 1e-6 * points.var(axis=0).mean(), "random_state": 0}
-    if bayesian:
-        return mixture.BayesianGaussianMixture(weight_concentration_prior=0.2, **options)
-    return mixture.GaussianMixture(**options)
 
 
 def script_windows(scan):
@@ -143,7 +135,7 @@ def mixtures(windows):
 def ward(windows):
     def with_ours(rows):
         return build_tree(
-            euclidean_distances(rows, np.arange(len(rows)), Control()),
+            Euclidean().pairwise_in_float32(rows, np.arange(len(rows)), Control()),
             len(rows),
             "ward",
             Control(),
@@ -164,7 +156,7 @@ def ward(windows):
 
 def table(people, scans):
     """Every algorithm's betas under every classifier."""
-    methods = [{"algorithm": name} for name in OPTIONS]
+    methods = [{"algorithm": name} for name in ALGORITHMS]
     classify = {"classifiers": list(CLASSIFIERS), "folds": 3}
     spec = {"analysis": "connectivity_states", "control": "control", "step": 5}
     with tempfile.TemporaryDirectory() as folder, Embedded(Path(folder)) as service:
@@ -174,9 +166,9 @@ def table(people, scans):
     areas = rows.fillna({"algorithm": "static"}).pivot(
         index="classifier", columns="algorithm", values="auc"
     )
-    print_row("Classifier", *OPTIONS, "static", header=True)
+    print_row("Classifier", *ALGORITHMS, "static", header=True)
     for name in CLASSIFIERS:
-        print_row(name, *areas.loc[name, [*OPTIONS, "static"]].map("{:.2f}".format))
+        print_row(name, *areas.loc[name, [*ALGORITHMS, "static"]].map("{:.2f}".format))
 
 
 def main(parts):

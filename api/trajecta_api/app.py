@@ -1,9 +1,11 @@
 """Assembling the FastAPI app."""
 
+import functools
 import threading
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from importlib import metadata
+from typing import Any
 
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
@@ -44,4 +46,15 @@ def create_app(backend: Backend) -> FastAPI:
     for module in (datasets, jobs, results, page, health):
         app.include_router(module.router)
     app.mount("/web", StaticFiles(directory=page.FILES))
+    app.openapi = functools.partial(_with_null_defaults, app.openapi)  # type: ignore[method-assign]
     return app
+
+
+def _with_null_defaults(openapi: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """FastAPI drops every null from its document, also where it is a default."""
+    document = openapi()
+    for schema in document["components"]["schemas"].values():
+        for name, field in schema.get("properties", {}).items():
+            if name not in schema.get("required", []):
+                field.setdefault("default", None)
+    return document

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import Depends, Query, Request
+from fastapi import Depends, Path, Query, Request
 from fastapi.security import HTTPBearer
 
 from trajecta_shared.backend import Backend
@@ -24,4 +24,6 @@ async def _owner(request: Request, _: Annotated[object, Depends(_KEY)]) -> str:
 UsingBackend = Annotated[Backend, Depends(_backend)]
 Owner = Annotated[str, Depends(_owner)]
 Cursor = Annotated[int | None, Query(ge=0, lt=2**63, description="The last page's `next_cursor`.")]
-Limit = Annotated[int, Query(ge=1, le=500)]
+Limit = Annotated[int, Query(ge=1, le=500, description="The most items on a page.")]
+JobId = Annotated[str, Path(description="From the answer to `POST /jobs`.")]
+DatasetId = Annotated[str, Path(description="From the answer to `POST /datasets`.")]

@@ -7,24 +7,22 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, Field
 
-from trajecta.registry import ANALYSES
-from trajecta.tables.summary import Summary
+from trajecta.io.summary import Summary
+from trajecta.registry import ANALYSES, result_class
 from trajecta_shared.errors import Problem
 from trajecta_shared.records import Row
 from trajecta_shared.tables import Status
 
 if TYPE_CHECKING:
-    AnySpec = AnyResult = Any
+    AnyResult = Any
 else:
-    AnySpec, AnyResult = (
-        functools.reduce(operator.or_, kinds) for kinds in zip(*ANALYSES.values(), strict=True)
-    )
+    AnyResult = functools.reduce(operator.or_, map(result_class, ANALYSES))
 
 
 class _Upload(BaseModel):
-    id: str
-    name: str | None
-    created_at: datetime
+    id: str = Field(description="For a spec's `dataset`.")
+    name: str | None = Field(description="Of the uploaded file.")
+    created_at: datetime = Field(description="When it was uploaded.")
 
 
 class Dataset(Summary, _Upload):  # in this order, the id comes first
@@ -34,15 +32,15 @@ class Dataset(Summary, _Upload):  # in this order, the id comes first
 
 
 class Job(BaseModel):
-    id: str
-    status: Status
+    id: str = Field(description="For the job's address.")
+    status: Status = Field(description="Where it stands.")
     progress: float = Field(description="From 0 to 1.")
-    stage: str | None
-    error: Problem | None
+    stage: str | None = Field(description="What it is doing now.")
+    error: Problem | None = Field(description="Why it failed.")
     spec: dict[str, Any] = Field(description="With its defaults, and without inline data.")
-    created_at: datetime
-    started_at: datetime | None
-    finished_at: datetime | None
+    created_at: datetime = Field(description="When it was accepted.")
+    started_at: datetime | None = Field(description="When a worker took it.")
+    finished_at: datetime | None = Field(description="When it ended.")
 
     @classmethod
     def of(cls, row: Row) -> "Job":
@@ -50,20 +48,24 @@ class Job(BaseModel):
 
 
 class DatasetPage(BaseModel):
-    items: list[Dataset]
-    next_cursor: str | None
+    items: list[Dataset] = Field(description="Newest first.")
+    next_cursor: str | None = Field(
+        description="Give it as `cursor` for the next page; null on the last."
+    )
 
 
 class JobPage(BaseModel):
-    items: list[Job]
-    next_cursor: str | None
+    items: list[Job] = Field(description="Newest first.")
+    next_cursor: str | None = Field(
+        description="Give it as `cursor` for the next page; null on the last."
+    )
 
 
 class Label(BaseModel):
-    patient: str
+    patient: str = Field(description="As the data names them.")
     cluster: int | None = Field(description="From 0; -1 is noise; null if excluded.")
     excluded: str | None = Field(description="Why the patient has no cluster.")
 
 
 class Health(BaseModel):
-    status: str = "ok"
+    status: str = Field("ok", description="Always ok; otherwise the answer is an error.")

@@ -28,6 +28,9 @@ class Client:
         with path.open("rb") as file:
             return str(self._json("POST", "/datasets", params=query, files={"file": file})["id"])
 
+    def get(self, path: str) -> Any:
+        return self._json("GET", path)
+
     def download(self, path: str, target: Path) -> None:
         with self._answer("GET", path) as response, target.open("wb") as file:
             file.writelines(response.iter_bytes())

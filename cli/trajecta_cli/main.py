@@ -1,5 +1,7 @@
 """The commands and their options."""
 
+import atexit
+import gc
 import os
 import socket
 import sys
@@ -57,6 +59,9 @@ def run(
     ] = None,
 ) -> None:
     """Run one analysis and write its report, result and tables."""
+    # Or a sixth of a small job goes on looking for garbage among the libraries' own objects.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     from trajecta_cli.analyse import analyse
     from trajecta_cli.flags import build_spec
 

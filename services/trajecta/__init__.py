@@ -6,16 +6,17 @@ from typing import TYPE_CHECKING, Any
 from trajecta.errors import InputError
 
 if TYPE_CHECKING:
-    from trajecta.connectivity.fluctuations.hoeffding import hoeffding_phi2
-    from trajecta.distance.dtw import dtw_distances
+    from trajecta.connectivity.hoeffding import hoeffding_phi2
+    from trajecta.distances import dtw_distances, pairwise_distances
     from trajecta.runner import run
 
-__all__ = ["InputError", "dtw_distances", "hoeffding_phi2", "run"]
+__all__ = ["InputError", "dtw_distances", "hoeffding_phi2", "pairwise_distances", "run"]
 
-# Loaded on first use, so that the API process and `--help` never import numba.
+# Loaded on first use, so that `--help` need not wait for numba.
 _HOMES = {
-    "dtw_distances": "trajecta.distance.dtw",
-    "hoeffding_phi2": "trajecta.connectivity.fluctuations.hoeffding",
+    "dtw_distances": "trajecta.distances",
+    "pairwise_distances": "trajecta.distances",
+    "hoeffding_phi2": "trajecta.connectivity.hoeffding",
     "run": "trajecta.runner",
 }
 

@@ -1,8 +1,7 @@
 """What an analysis is: a spec, a result, and steps that can run in any process.
 
 A step is a function `step(work, **args)`. The first one, and each `Split.then`, returns either
-the result or a new `Split`. Steps pass data through the workspace as plain values: arrays,
-tables, and JSON-like dicts and lists of those.
+the result or a new `Split`. Steps pass data through the workspace, as artifacts.
 """
 
 import functools
@@ -12,16 +11,21 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from importlib import metadata
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from pathlib import Path
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import pandas as pd
 from pydantic import BaseModel, Field, PrivateAttr
 
+from trajecta.arrays import Floats
+from trajecta.artifact import Artifact, Load, Value
 from trajecta.control import Control
 from trajecta.errors import InputError, NotFoundError, suggest
+from trajecta.io.dataset import Dataset, ScanDataset, table_of
+from trajecta.io.summary import Summary
+from trajecta.io.tables.table import Table
+from trajecta.io.writing import to_csv
 from trajecta.schema import Options
-from trajecta.tables.dataset import Dataset
-from trajecta.tables.summary import Summary
 
 
 class Inputs(ABC):
@@ -45,7 +49,12 @@ class Spec(Options):
 
     analysis: str
     dataset: str | None = Field(None, description="The id of an uploaded dataset.")
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: int = Field(
+        0,
+        ge=0,
+        lt=2**32,
+        description="For all that is random. The same data, spec and seed give the same result.",
+    )
 
     def take_inline_data(self) -> Dataset | None:
         """Move data that came inside the spec out of it, so that the spec can be shown."""
@@ -64,18 +73,38 @@ class Spec(Options):
         raise NotImplementedError
 
 
+class File(NamedTuple):
+    """One file of a result."""
+
+    name: str
+    route: str  # where a service has it, below the job's own address
+    write: Callable[[Path], object]
+
+
+def text_file(name: str, route: str, text: Callable[[], str]) -> File:
+    return File(name, route, lambda path: path.write_bytes(text().encode()))
+
+
+class Overview(NamedTuple):
+    """A result in a few lines, with a table between them."""
+
+    above: list[str]
+    table: pd.DataFrame
+    below: list[str]
+
+
 class Result(BaseModel):
     """A small summary. Whatever grows with the patients is in `tables`."""
 
     analysis: str
-    warnings: list[str] = []
-    data_sha256: str = ""
-    versions: dict[str, str] = {}
-    table_names: list[str] = []
+    warnings: list[str] = Field([], description="What a reader of the result must know.")
+    data_sha256: str = Field("", description="The hash of the data that was analysed.")
+    versions: dict[str, str] = Field({}, description="Of Trajecta and the libraries that it used.")
+    table_names: list[str] = Field([], description="The tables that can be asked for.")
 
-    _load: Callable[[str], Any] = PrivateAttr()
+    _load: Load = PrivateAttr()
 
-    def attach(self, load: Callable[[str], Any]) -> Self:
+    def attach(self, load: Load) -> Self:
         """Connect the result to the values that its steps kept."""
         self._load = load
         return self
@@ -96,20 +125,46 @@ class Result(BaseModel):
 
     def report(self) -> str:
         """One self-contained HTML page."""
-        return str(importlib.import_module("trajecta.report.render").render(self))
+        render = importlib.import_module("trajecta.report.render").render  # Plotly loads slowly
+        return str(render(self._report_module().build(self), self))
+
+    def overview(self) -> Overview:
+        """From the summary alone, in the words of the report."""
+        overview: Overview = self._report_module().overview(self)
+        return overview
+
+    def files(self) -> list[File]:
+        """What `trajecta run` writes."""
+        tables = [
+            File(f"{name}.csv", f"tables/{name}", functools.partial(self._write_table, name))
+            for name in self.table_names
+        ]
+        summary = text_file("result.json", "result", lambda: self.model_dump_json(indent=1))
+        return [summary, *tables, text_file("report.html", "report", self.report)]
 
     def saved_model(self, model: str | None = None) -> BaseModel:
         raise NotFoundError("This analysis has no model that could place new patients.")
 
-    def distances_name(self, model: str | None) -> str:
+    def distances_artifact(self, model: str | None) -> Artifact[Floats]:
         raise NotFoundError("This analysis keeps no distances.")
 
-    def distances(self, model: str | None = None) -> Any:
+    def distances(self, model: str | None = None) -> Floats:
         """The condensed matrix, in the order of the included patients in `labels`."""
-        return self._load(self.distances_name(model))
+        return self._load(self.distances_artifact(model))
 
     def _table(self, name: str, model: str | None) -> pd.DataFrame:
-        return pd.DataFrame(self._load(name))
+        return pd.DataFrame(self._load(kept_table(name)))
+
+    def _write_table(self, name: str, path: Path) -> None:
+        path.write_bytes(to_csv(self.table(name)))
+
+    def _report_module(self) -> Any:
+        return importlib.import_module(f"trajecta.analyses.{self.analysis}.report")
+
+
+def kept_table(name: str) -> Artifact[pd.DataFrame]:
+    """A table that a step saves as users will get it."""
+    return Artifact(name, pd.DataFrame, keep=True)
 
 
 @dataclass(frozen=True)
@@ -152,18 +207,25 @@ class Workspace(Inputs, Generic[AnySpec]):
     def summary(self, dataset: str) -> Summary:
         return self.dataset(dataset).summary
 
-    @abstractmethod
-    def load(self, name: str) -> Any:
-        """A value that an earlier step saved. Do not change it."""
+    def table(self, reference: str) -> Table:
+        return table_of(self.dataset(reference))
+
+    def scans(self, reference: str) -> ScanDataset:
+        dataset = self.dataset(reference)
+        assert not isinstance(dataset, Table), "the spec's check refuses a table"
+        return dataset
 
     @abstractmethod
-    def save(self, name: str, value: Any, *, keep: bool = False) -> None:
-        """With `keep`, the value outlives the job's run, for the result to load."""
+    def load(self, artifact: Artifact[Value]) -> Value:
+        """What an earlier step saved. Do not change it."""
+
+    @abstractmethod
+    def save(self, artifact: Artifact[Value], value: Value) -> None: ...
 
 
 @dataclass(frozen=True)
 class Step:
-    """`function` is "module:name" within this package; `share` is its part of the progress bar."""
+    """`function` is "module:name" within `trajecta`; `share` is its part of the progress bar."""
 
     function: str
     stage: str

@@ -14,3 +14,8 @@ LARGEST_VALUE = 1e100  # so that no sum of squares overflows
 def for_kernel(values: ArrayLike) -> Floats:
     """Kernels read memory directly, and numba would compile again for a read-only array."""
     return np.require(values, np.float64, ["C", "W"])
+
+
+def draw(rows: Ints, most: int, seed: int) -> Ints:
+    """A random sample, in order."""
+    return np.sort(np.random.default_rng(seed).permutation(rows)[:most])

@@ -12,6 +12,8 @@ from typing import Any, TypeVar
 import psutil
 from threadpoolctl import ThreadpoolController
 
+from trajecta.errors import InputError
+
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
@@ -52,6 +54,13 @@ class Control:
 
     threads: int = field(default_factory=available_cores)
     report: Callable[[float], None] = lambda _share: None
+
+    @classmethod
+    def with_threads(cls, threads: int | None) -> "Control":
+        """For a number that a user gave; None means all cores."""
+        if threads is not None and threads < 1:
+            raise InputError("There must be at least one thread.", field="threads")
+        return cls(threads or available_cores())
 
     def between(self, start: float, stop: float) -> "Control":
         """The control for a piece that takes this work from `start` to `stop`."""

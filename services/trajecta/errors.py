@@ -16,6 +16,10 @@ class TooLargeError(InputError):
     """The input is past a documented limit."""
 
 
+class FitError(InputError):
+    """This model cannot be fitted to this data, though another might."""
+
+
 class NotFoundError(InputError):
     """A model, table, dataset or job that was asked for by name does not exist."""
 

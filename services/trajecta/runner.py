@@ -9,12 +9,14 @@ from typing import Any
 import pandas as pd
 
 from trajecta.analysis import Result, Spec, Split, Step, Workspace
+from trajecta.artifact import Artifact, Value
 from trajecta.control import Control, available_cores, available_memory, library_threads
 from trajecta.errors import InputError
+from trajecta.io.dataset import Dataset
+from trajecta.io.reading import read_path
+from trajecta.io.tables.reading import read_frame
 from trajecta.registry import parse_spec
 from trajecta.schema import read_json
-from trajecta.tables.dataset import Dataset
-from trajecta.tables.reading import read_frame, read_path
 
 Data = pd.DataFrame | str | os.PathLike[str]
 
@@ -39,11 +41,12 @@ class _InMemory(Workspace[Any]):
             raise InputError("That file holds another model.", field="model")
         return saved
 
-    def load(self, name: str) -> Any:
-        return self.kept[name] if name in self.kept else self.scratch[name]
+    def load(self, artifact: Artifact[Value]) -> Value:
+        value: Value = (self.kept if artifact.keep else self.scratch)[artifact.name]
+        return value
 
-    def save(self, name: str, value: Any, *, keep: bool = False) -> None:
-        (self.kept if keep else self.scratch)[name] = value
+    def save(self, artifact: Artifact[Value], value: Value) -> None:
+        (self.kept if artifact.keep else self.scratch)[artifact.name] = value
 
 
 def run(
@@ -95,7 +98,8 @@ def run(
             execute(part)
         outcome = execute(outcome.then)
     assert outcome is not None
-    return outcome.attach(work.kept.__getitem__)
+    work.datasets, work.sources, work.scratch = {}, {}, {}  # the result holds on to the rest
+    return outcome.attach(work.load)
 
 
 def _read(data: Data | Result, sheet: str | None) -> Dataset:

@@ -4,11 +4,15 @@ import json
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from trajecta.errors import InputError, some, suggest
+
+Model = TypeVar("Model", bound=BaseModel)
+
+NOT_GIVEN = (None, "auto")  # values that leave an option open, and so suit any method
 
 
 class Options(BaseModel):
@@ -27,15 +31,12 @@ class Options(BaseModel):
                 raise InputError(message, field=str(name))
         return given
 
-    def fill_options(
-        self, declared: type[BaseModel], algorithm: str, takes: Mapping[str, Any]
-    ) -> None:
-        """Default the fields of `declared` that the algorithm takes, and refuse the others."""
-        for name in declared.model_fields:
-            if getattr(self, name) is None:
-                setattr(self, name, takes.get(name))
-            elif name not in (*takes, "algorithm"):
-                raise InputError(f"{algorithm} does not take {name}.", field=name)
+
+def validated(kind: type[Model], given: Mapping[str, Any]) -> Model:
+    try:
+        return kind.model_validate(dict(given))
+    except ValidationError as error:
+        raise explain(error.errors()) from None
 
 
 def p_text(p: float) -> str:

@@ -13,6 +13,7 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pydantic_core import to_jsonable_python
 
 VERSION = 1
 
@@ -44,7 +45,7 @@ def write(value: Any, file: IO[bytes]) -> None:
             return part
 
         rest = {"version": VERSION, "value": set_aside(value, ["value"]), "members": members}
-        archive.writestr("value.json", json.dumps(rest))
+        archive.writestr("value.json", json.dumps(rest, default=to_jsonable_python))
 
 
 def read(file: IO[bytes], path: Path | None) -> Any:

@@ -1,12 +1,12 @@
 """Storing, loading and erasing datasets."""
 
-from dataclasses import replace
 from typing import IO
 
 import sqlalchemy as sa
 
-from trajecta.tables.dataset import Dataset
-from trajecta.tables.reading import read_file
+from trajecta.io.dataset import Dataset, from_plain, to_plain
+from trajecta.io.reading import read_file
+from trajecta.io.scans.dataset import ImageScans
 from trajecta_shared import garbage, records
 from trajecta_shared.backend import Backend
 from trajecta_shared.database import Now
@@ -18,12 +18,12 @@ def save_file(backend: Backend, dataset_id: str, dataset: Dataset) -> None:
     """The file counts as garbage until `insert` follows."""
     with backend.db.write() as connection:
         garbage.mark(connection, dataset_id, garbage.UPLOAD_SECONDS)
-    backend.files.save(f"{dataset_id}/data", dataset.to_plain())
+    backend.files.save(f"{dataset_id}/data", to_plain(dataset))
 
 
 def load(backend: Backend, dataset_id: str) -> Dataset:
-    dataset = Dataset.from_plain(backend.files.load(f"{dataset_id}/data"))
-    return replace(dataset, open_archive=lambda: backend.files.open(f"{dataset_id}/images"))
+    plain = backend.files.load(f"{dataset_id}/data")
+    return from_plain(plain, lambda: backend.files.open(f"{dataset_id}/images"))
 
 
 def insert(
@@ -38,7 +38,7 @@ def insert(
 def add(backend: Backend, owner: str, name: str, file: IO[bytes], sheet: str | None) -> records.Row:
     dataset = read_file(file, sheet)
     save_file(backend, dataset_id := records.new_id(), dataset)
-    if dataset.images:
+    if isinstance(dataset, ImageScans):
         file.seek(0)
         backend.files.save(f"{dataset_id}/images", file)
     with backend.db.write() as connection:

@@ -33,10 +33,10 @@ _STATUSES = {NotFoundError: 404, ConflictError: 409, TooLargeError: 413, QueueFu
 
 
 class Problem(BaseModel):
-    type: str = "about:blank"
-    title: str
-    status: int
-    detail: str
+    type: str = Field("about:blank", description="Always about:blank.")
+    title: str = Field(description="The name of the status.")
+    status: int = Field(description="The HTTP status.")
+    detail: str = Field(description="What is wrong, and what to do.")
     field: str | None = Field(None, description="The field of the request that is wrong.")
 
     @classmethod

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from trajecta.analysis import Inputs, Result, Spec, Step
+from trajecta.artifact import Artifact
 from trajecta.errors import InputError, NotFoundError
+from trajecta.io.summary import Summary
 from trajecta.registry import parse_result
-from trajecta.tables.summary import Summary
 from trajecta_shared import dataset_store, garbage, records
 from trajecta_shared.backend import Backend
 from trajecta_shared.database import Now
@@ -205,7 +206,8 @@ def result_json(backend: Backend, owner: str, job_id: str) -> str:
 
 def result(backend: Backend, owner: str, job_id: str) -> Result:
     @functools.cache
-    def load(name: str) -> Any:
-        return backend.files.load(artifact_path(backend, job_id, name))
+    def load(artifact: Artifact[Any]) -> Any:
+        path = artifact_path(backend, job_id, artifact.name)
+        return artifact.from_plain(backend.files.load(path))
 
     return parse_result(json.loads(result_json(backend, owner, job_id))).attach(load)

@@ -22,7 +22,7 @@ from trajecta_shared.tables import artifacts, jobs, results, steps, workers
 MAX_LOSSES = 3
 # A second of work puts a job this many seconds back in the queue. A small job thus overtakes a
 # big one between two of its steps, and the big one still gets its turn.
-PAYBACK = 4
+DELAY_PER_SECOND_WORKED = 4
 
 Outcome = Split | Result | Problem | None  # None is the outcome of a part
 
@@ -99,7 +99,7 @@ def finish(
             return False
         if saved:
             connection.execute(artifacts.insert().values(job_id=job.id), saved)
-        _update_job(connection, job.id, turn=jobs.c.turn + PAYBACK * seconds)
+        _update_job(connection, job.id, turn=jobs.c.turn + DELAY_PER_SECOND_WORKED * seconds)
         if isinstance(outcome, Problem):
             job_store.end(connection, job.id, "failed", outcome)
         elif isinstance(outcome, Result):

@@ -13,26 +13,36 @@ from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn import cluster, metrics, mixture
 from sklearn.datasets import make_blobs
 
-from benchmarks.states import scikit_mixture
-from trajecta.clustering import lloyd
-from trajecta.clustering.chain import build_tree
-from trajecta.clustering.contract import Space
-from trajecta.clustering.fitting import fit
-from trajecta.clustering.mixture import fit_mixture, responsibilities
-from trajecta.clustering.options import ALGORITHMS, Admissibility, Clusterer
+from tests.oracles import scikit_mixture
 from trajecta.control import Control
-from trajecta.distance.barycentre import improve_barycentre
-from trajecta.distance.series import pack
-from trajecta.evaluation.silhouette import mean_silhouettes, silhouette_samples
+from trajecta.distances import DTW, Euclidean
+from trajecta.distances.barycentre import improve_barycentre
+from trajecta.distances.silhouette import mean_silhouettes, silhouette_samples
+from trajecta.distances.space import Space
+from trajecta.models import MODELS
+from trajecta.models.admissibility import Admissibility
+from trajecta.models.kernels import lloyd
+from trajecta.models.kernels.chain import build_tree
+from trajecta.models.kernels.em import fit_mixture, responsibilities
+from trajecta.series import Series, pack
 
 ari = metrics.adjusted_rand_score
 seeds = st.integers(0, 2**32 - 1)
-WITH_K = [name for name, algorithm in ALGORITHMS.items() if "k" in algorithm.options]
+ALGORITHMS = list(MODELS)
+WITH_K = [name for name, model in MODELS.items() if model.takes("n_clusters")]
+EXACTLY_K = [name for name in WITH_K if name != "bayesian_gmm"]  # which may leave clusters empty
+
+
+def fit(space, threads=1, seed=0, algorithm="kmedoids", k=(2, 3, 4, 5, 6), **options):
+    if MODELS[algorithm].takes("random_state"):
+        options["random_state"] = seed
+    model = MODELS[algorithm](**options)
+    return model.fit_each_k(space, [] if model.finds_k else np.ravel(k).tolist(), Control(threads))
 
 
 def run(points, threads=1, seed=0, **options):
-    space = Space.of_features(np.asarray(points, float).reshape(len(points), -1))
-    return fit(space, Clusterer(**options), seed, Admissibility(), Control(threads))
+    vectors = np.asarray(points, float).reshape(len(points), -1)
+    return fit(Space(Series.from_vectors(vectors), Euclidean()), threads, seed, **options)
 
 
 def k_of(algorithm, k):
@@ -44,45 +54,45 @@ def test_finds_separated_groups_and_numbers_them_by_size(algorithm):
     centres = [[0, 0], [20, 0], [0, 20]]
     points, truth = make_blobs([50, 90, 70], centers=centres, random_state=0)
     (found,) = run(points, **k_of(algorithm, 3))
-    assert ari(truth, found.labels) == 1
-    assert found.sizes == [90, 70, 50]
+    assert ari(truth, found.labels_) == 1
+    assert found.sizes_ == [90, 70, 50]
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_threads_change_nothing(algorithm):
-    points = np.random.default_rng(0).normal(size=(700, 3))
+    points, _ = make_blobs(700, 3, centers=8, cluster_std=2, random_state=0)
     one, three = (run(points, threads, **k_of(algorithm, [2, 5])) for threads in (1, 3))
     for a, b in zip(one, three, strict=True):
-        np.testing.assert_array_equal(a.labels, b.labels)
+        np.testing.assert_array_equal(a.labels_, b.labels_)
 
 
-@pytest.mark.parametrize("algorithm", WITH_K)
+@pytest.mark.parametrize("algorithm", EXACTLY_K)
 def test_a_model_does_not_depend_on_the_other_values_of_k(algorithm):
     points = np.random.default_rng(1).normal(size=(120, 3))
     among = run(points, algorithm=algorithm, k=[2, 4, 12])[1]
-    np.testing.assert_array_equal(among.labels, run(points, algorithm=algorithm, k=4)[0].labels)
+    np.testing.assert_array_equal(among.labels_, run(points, algorithm=algorithm, k=4)[0].labels_)
 
 
-@pytest.mark.parametrize("algorithm", WITH_K)
+@pytest.mark.parametrize("algorithm", EXACTLY_K)
 def test_k_beyond_the_distinct_items_has_a_reason(algorithm):
     two, three = run([0, 0, 5, 5], algorithm=algorithm, k=[2, 3])
-    assert two.labels.tolist() == [0, 0, 1, 1]
+    assert two.labels_.tolist() == [0, 0, 1, 1]
     assert "k = 3 exceeds the number of distinct series" in three.reason
 
 
-@pytest.mark.parametrize("algorithm", WITH_K)
+@pytest.mark.parametrize("algorithm", EXACTLY_K)
 def test_ties_still_give_exactly_k_clusters(algorithm):
-    assert run([0, 1, 2], algorithm=algorithm, k=2)[0].sizes == [2, 1]
+    assert run([0, 1, 2], algorithm=algorithm, k=2)[0].sizes_ == [2, 1]
 
 
 @given(seeds, st.integers(5, 90), st.integers(2, 5))
 def test_no_swap_of_the_kmedoids_package_improves_ours(seed, n, k):
     points = np.random.default_rng(seed).normal(size=(n, 2))
     (found,) = run(points, k=k, starts=1, seed=seed)
-    medoids = metrics.pairwise_distances_argmin(found.prototypes.values, points)
+    medoids = metrics.pairwise_distances_argmin(found.references_.items.values, points)
     theirs = kmedoids.pam(square := squareform(pdist(points)), medoids)
     assert theirs.loss == pytest.approx(square[medoids].min(axis=0).sum())
-    np.testing.assert_array_equal(found.labels, square[medoids].argmin(axis=0))
+    np.testing.assert_array_equal(found.labels_, square[medoids].argmin(axis=0))
 
 
 @given(seeds, st.integers(6, 150), st.sampled_from(["single", "complete", "average", "ward"]))
@@ -90,9 +100,9 @@ def test_cuts_agree_with_scipy(seed, n, linkage):
     points = np.random.default_rng(seed).normal(size=(n, 2))
     tree = hierarchy.linkage(points, linkage)
     for found in run(points, algorithm="hierarchical", linkage=linkage):
-        assert ari(found.labels, hierarchy.fcluster(tree, found.k, "maxclust")) == 1
+        assert ari(found.labels_, hierarchy.fcluster(tree, found.n_clusters, "maxclust")) == 1
     (found,) = run(points, algorithm="hierarchical", linkage=linkage, threshold=0.8)
-    assert ari(found.labels, hierarchy.fcluster(tree, 0.8, "distance")) == 1
+    assert ari(found.labels_, hierarchy.fcluster(tree, 0.8, "distance")) == 1
 
 
 @given(seeds, st.integers(2, 120), st.sampled_from(["single", "complete", "average", "ward"]))
@@ -129,7 +139,7 @@ def test_other_linkages_and_metrics_agree_with_scipy(linkage, metric, theirs):
     points = np.random.default_rng(5).normal(size=(80, 4))
     (found,) = run(points, algorithm="hierarchical", linkage=linkage, metric=metric, k=2)
     expected = hierarchy.cut_tree(hierarchy.linkage(points, linkage, theirs), 2).ravel()
-    assert ari(found.labels, expected) == 1
+    assert ari(found.labels_, expected) == 1
 
 
 def test_median_linkage_is_the_median_of_the_cross_distances():
@@ -193,7 +203,7 @@ def test_mixtures_find_the_same_at_any_scale():
     points, _ = make_blobs(200, cluster_std=[0.5, 2, 3], random_state=4)
     theirs = mixture.GaussianMixture(3, n_init=3, random_state=0).fit_predict(points)
     for scale in (1, 1e-5):
-        assert ari(run(points * scale, algorithm="gmm", k=3)[0].labels, theirs) == 1
+        assert ari(run(points * scale, algorithm="gmm", k=3)[0].labels_, theirs) == 1
 
 
 @settings(max_examples=15)
@@ -207,15 +217,14 @@ def test_a_barycentre_step_agrees_with_dtaidistance(seed, radius, channels):
     np.testing.assert_allclose(ours, np.reshape(theirs, centre.shape), atol=1e-12)
 
 
-@pytest.mark.parametrize("algorithm", [n for n, a in ALGORITHMS.items() if a.works_on_dtw])
+@pytest.mark.parametrize("algorithm", [n for n, m in MODELS.items() if m.needs == "distances"])
 def test_finds_shifted_shapes_of_unequal_length_by_dtw(algorithm):
     rng, truth = np.random.default_rng(0), np.arange(60) % 2
     series = [rng.normal(0, 0.05, rng.integers(20, 30)) for _ in truth]
     for values, group in zip(series, truth, strict=True):
         values[rng.integers(3, 12) + np.arange(4)] += 2 * group - 1
-    options = Clusterer(**k_of(algorithm, 2))
-    (found,) = fit(Space(pack(series), "dtw"), options, 0, Admissibility(), Control(2))
-    assert ari(found.labels, truth) == 1
+    (found,) = fit(Space(pack(series), DTW(radius=None)), 2, **k_of(algorithm, 2))
+    assert ari(found.labels_, truth) == 1
 
 
 @given(seeds, st.integers(25, 200), st.booleans())
@@ -225,9 +234,9 @@ def test_dbscan_agrees_with_scikit_learn(seed, n, with_ties):
     square = squareform(pdist(points))
     for options in ({}, {"eps": rng.uniform(0.2, 0.8), "min_samples": int(rng.integers(2, 9))}):
         (found,) = run(points, algorithm="dbscan", **options)
-        theirs = cluster.DBSCAN(**found.parameters, metric="precomputed").fit_predict(square)
-        assert ari(found.labels, theirs) == 1
-        np.testing.assert_array_equal(found.labels < 0, theirs < 0)
+        theirs = cluster.DBSCAN(**found.settings_, metric="precomputed").fit_predict(square)
+        assert ari(found.labels_, theirs) == 1
+        np.testing.assert_array_equal(found.labels_ < 0, theirs < 0)
 
 
 @given(seeds, st.integers(30, 200))

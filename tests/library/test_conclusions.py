@@ -13,10 +13,10 @@ import statsmodels.formula.api as smf
 import trajecta
 from tests.images import image_zip, nifti, planted_images
 from trajecta.connectivity.states.evidence import surrogate
-from trajecta.evaluation.adjusted import compare_adjusted
+from trajecta.io.reading import read_bytes
 from trajecta.simulate.fluctuations import NETWORKS, simulate_fluctuations
 from trajecta.simulate.states import as_zip, simulate_states
-from trajecta.tables.reading import read_bytes
+from trajecta.statistics.adjusted import compare_adjusted
 
 SPEC = {"analysis": "connectivity_states", "control": "control", "classify": None, "step": 3}
 PEOPLE, SCANS = simulate_states(80, 120, 10)

@@ -10,10 +10,10 @@ from scipy import stats
 
 import trajecta
 from tests.examples import SIMPLE, two_groups
-from trajecta.distance.series import Series
-from trajecta.trajectories import mixed_model
-from trajecta.trajectories.courses import mean_courses, trends
-from trajecta.trajectories.spec import Preparation
+from trajecta.cohort import mixed_model
+from trajecta.cohort.options import Preparation
+from trajecta.outcomes.courses import mean_courses, trends
+from trajecta.series import Series
 
 TIMES = np.arange(7.0)
 MODEL, PAPER = Preparation(), Preparation(fill="carry_forward")

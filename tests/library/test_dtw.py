@@ -9,9 +9,9 @@ from scipy.spatial.distance import pdist, squareform
 
 from trajecta import InputError, dtw_distances
 from trajecta.control import Control
-from trajecta.distance import dtw
-from trajecta.distance.condensed import pair_index, row_start
-from trajecta.distance.series import pack
+from trajecta.distances import DTW
+from trajecta.distances.condensed import pair_index, row_start
+from trajecta.series import pack
 
 
 def oracle(series, radius):
@@ -36,11 +36,11 @@ def test_agrees_with_dtaidistance(series, radius):
 @given(collections(), st.none() | st.integers(0, 10), st.integers(1, 44))
 def test_any_cut_of_the_work_gives_the_same_bits(series, radius, cut):
     packed, cut = pack(series), min(cut, len(series) - 1)
-    whole = dtw.pairwise(packed, radius, Control(1))
+    whole = DTW(radius=radius).pairwise(packed, Control(1))
     rows = [range(cut), range(cut, len(series))]
-    parts = [dtw.pairwise(packed, radius, Control(2), each) for each in rows]
+    parts = [DTW(radius=radius).pairwise(packed, Control(2), each) for each in rows]
     np.testing.assert_array_equal(np.concatenate(parts), whole)
-    across = dtw.cross(pack(series[:cut]), pack(series[cut:]), radius, Control(1))
+    across = DTW(radius=radius).cross(pack(series[:cut]), pack(series[cut:]), Control(1))
     np.testing.assert_array_equal(across, squareform(whole)[:cut, cut:])
 
 
@@ -95,5 +95,5 @@ def test_pair_indexes_are_64_bit():
     assert row_start(n, np.array([n - 2]))[0] == pair_index(n, n - 1, n - 2) == n * (n - 1) // 2 - 1
     # The kernel subtracts a stretch's start from such indexes; the last rows need little memory.
     series = pack(np.arange(100_000.0)[:, None])
-    last = dtw.pairwise(series, None, Control(1), range(99_997, 100_000))
+    last = DTW(radius=None).pairwise(series, Control(1), range(99_997, 100_000))
     np.testing.assert_array_equal(last, [1, 2, 1])

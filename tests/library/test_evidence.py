@@ -14,11 +14,11 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 import trajecta
 from tests.examples import two_groups, walks
-from trajecta.distance.series import Series
+from trajecta.evidence.gaps import GapTest, Patients
+from trajecta.evidence.spreading import spread_out
+from trajecta.series import Series
 from trajecta.simulate import follow_up
 from trajecta.simulate.shapes import ONE_GROUP, Groups, one_group, several_groups
-from trajecta.trajectories.evidence.gaps import GapTest, Patients
-from trajecta.trajectories.evidence.spreading import spread_out
 
 SPEC = {"columns": {"patient": "id", "time": "t"}, "biomarkers": ["x"]}
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 import trajecta
 from tests.examples import SIMPLE, two_groups
+from trajecta.io.reading import read_bytes
 from trajecta.schema import read_json
-from trajecta.tables.reading import read_bytes
 
 VISITS = two_groups(20, 4).assign(visit=lambda table: table.t // 6)
 NUMBER = VISITS.id.str[1:].astype(int)

@@ -15,9 +15,9 @@ from hypothesis import strategies as st
 import trajecta
 from tests.examples import SIMPLE, two_groups
 from trajecta.errors import TooLargeError
-from trajecta.tables import limits
-from trajecta.tables.reading import read_bytes
-from trajecta.tables.writing import to_csv
+from trajecta.io import limits
+from trajecta.io.reading import read_bytes
+from trajecta.io.writing import to_csv
 
 CLEAN = two_groups(14).assign(
     t=lambda table: table.t * 30,

@@ -7,14 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import trajecta
-from benchmarks.fluctuations import numpy_despike, numpy_phi2
+from tests.oracles import numpy_despike, numpy_phi2
 from trajecta import hoeffding_phi2
 from trajecta.connectivity.cleaning import clean
 from trajecta.connectivity.despike import despike
-from trajecta.connectivity.spec import Cleaning
-from trajecta.evaluation import venkatraman
+from trajecta.connectivity.options import Cleaning
 from trajecta.simulate.fluctuations import NETWORKS, simulate_fluctuations
 from trajecta.simulate.states import as_zip
+from trajecta.statistics import venkatraman
 
 SPEC = {"analysis": "connectivity_fluctuations", "control": "control", "networks": NETWORKS}
 SPEC |= {"windows": [15], "trials": 0}

@@ -12,8 +12,8 @@ from trajecta.connectivity import ica
 from trajecta.connectivity.extraction import Images, network_signals, region_courses
 from trajecta.connectivity.people import read_people
 from trajecta.control import Control
+from trajecta.io.reading import read_bytes, read_path
 from trajecta.registry import parse_spec
-from trajecta.tables.reading import read_bytes, read_path
 
 IMAGES, MAPS, COURSES = planted_images(12)
 LABELS = np.where(MAPS.max(axis=3) > 0.3, MAPS.argmax(axis=3) + 1, 0)
@@ -38,8 +38,8 @@ def extract(tmp_path):
         dataset, spec = read_path(tmp_path / "scans.zip"), parse_spec(spec)
         images = Images(dataset, spec, read_people(dataset, spec))
         if spec.analysis == "connectivity_states":
-            return region_courses(images, spec, Control())[0]
-        return [networks["A"] for networks in network_signals(images, spec, Control())]
+            return region_courses(images, spec.regions, Control())[0]
+        return [networks["A"] for networks in network_signals(images, spec.networks, Control())]
 
     return signals
 

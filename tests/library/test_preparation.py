@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 
 import trajecta
 from tests.examples import SIMPLE, two_groups
+from trajecta.cohort.cohort import build_cohort, read_biomarker
+from trajecta.cohort.origin import choose_origin
+from trajecta.cohort.preparation import learn_preparation
+from trajecta.cohort.visits import read_visits
+from trajecta.io.tables.reading import read_frame
 from trajecta.registry import parse_spec
-from trajecta.tables.reading import read_frame
-from trajecta.trajectories.cohort import build_cohort, read_biomarker
-from trajecta.trajectories.filling import complete
-from trajecta.trajectories.origin import choose_origin
-from trajecta.trajectories.visits import read_visits
 
 
 def prepare(rows, names=("x",), **options):
@@ -26,7 +26,7 @@ def prepare(rows, names=("x",), **options):
     visits = read_visits(read_frame(frame), spec)
     choose_origin(visits)
     cohort = build_cohort(visits, {name: read_biomarker(visits, name) for name in names}, {}, 10**9)
-    series, _ = complete(cohort.observed, cohort.times, list(names), spec)
+    _, series = learn_preparation(cohort, spec)
     return cohort.summary, series
 
 

@@ -9,6 +9,7 @@ from sklearn.metrics import silhouette_samples
 
 import trajecta
 from tests.examples import SIMPLE, two_groups, walks
+from trajecta.distances import Euclidean
 from trajecta.simulate.shapes import several_groups
 
 VISITS = several_groups("shape", (550, 500, 450))
@@ -42,8 +43,8 @@ def test_a_default_job_that_does_not_fit_runs_on_samples_and_says_so(room_for_40
     assert result.table("patients").agreement.notna().all()
 
 
-def test_everyone_gets_the_nearest_medoid_and_the_jury_a_silhouette(monkeypatch):
-    monkeypatch.setattr("trajecta.trajectories.sampling.STRETCH", 70)
+def test_everyone_gets_the_nearest_medoid_and_a_sample_a_silhouette(monkeypatch):
+    monkeypatch.setattr("trajecta.analyses.trajectories.sampling.BATCH", 70)
     series = {name: row[: 5 + at % 4] for at, (name, row) in enumerate(walks(300, 8).items())}
     spec = {"series": series, "scale": "none", "sample_size": 100, "evidence": False}
     result = trajecta.run(spec | {"methods": [{"k": 4, "radius": None}]})
@@ -51,11 +52,11 @@ def test_everyone_gets_the_nearest_medoid_and_the_jury_a_silhouette(monkeypatch)
     medoids = [np.ravel(each) for each in result.saved_model().references]
     nearest = [np.argmin([dtw.distance(row, each) for each in medoids]) for row in rows]
     assert patients.cluster.tolist() == nearest
-    jury = patients.dropna(subset="silhouette")
-    square = dtw.distance_matrix_fast([rows[at] for at in jury.index], parallel=False)
-    expected = silhouette_samples(square, jury.cluster, metric="precomputed")
-    assert len(jury) == 100
-    np.testing.assert_allclose(jury.silhouette, expected, atol=1e-5)
+    scored = patients.dropna(subset="silhouette")
+    square = dtw.distance_matrix_fast([rows[at] for at in scored.index], parallel=False)
+    expected = silhouette_samples(square, scored.cluster, metric="precomputed")
+    assert len(scored) == 100
+    np.testing.assert_allclose(scored.silhouette, expected, atol=1e-5)
 
 
 def test_threads_and_row_order_change_nothing_and_assign_gives_the_same_labels():
@@ -106,3 +107,33 @@ def test_what_cannot_work_on_samples_is_refused(room_for_400, change, field, alt
     with pytest.raises(trajecta.InputError, match=alternative) as refusal:
         trajecta.run(SIMPLE | change, VISITS, progress=lambda *_: pytest.fail("work began"))
     assert refusal.value.field == field
+
+
+@pytest.mark.parametrize("algorithm", ["gmm", "kmeans", "som"])
+def test_models_on_features_cluster_everyone_without_a_matrix(algorithm, monkeypatch):
+    sizes, pairwise = [], Euclidean.pairwise
+    monkeypatch.setattr(
+        Euclidean, "pairwise", lambda *given: sizes.append(len(given[1])) or pairwise(*given)
+    )
+    truth = np.arange(150_000) % 3 == 0
+    values = np.random.default_rng(0).normal(10 * truth)
+    visits = pd.DataFrame({"id": np.arange(len(truth)), "t": 0, "x": values})
+    method = {"algorithm": algorithm, "representation": "baseline", "k": 2}
+    result = trajecta.run(SIMPLE | {"methods": [method], "min_visits": 1}, visits)
+    assert (result.labels()["cluster"] == truth).mean() > 0.999
+    assert max(sizes) == result.model().silhouette_sample == 10_000
+    assert result.cohort.sampling is None
+    assert len(result.saved_model().references) <= 225
+
+
+def test_a_job_may_mix_models_on_samples_with_models_on_everyone(room_for_400):
+    methods = [{"k": 2, "representation": "visits"}]
+    methods += [{"algorithm": name, "k": 2, "representation": "visits"} for name in ("gmm", "som")]
+    visits = two_groups(900)
+    result = trajecta.run(SIMPLE | {"methods": methods, "evidence": True}, visits)
+    assert [model.sizes for model in result.models] == [[450, 450]] * 3
+    assert {model.silhouette_sample for model in result.models} == {400}
+    for model in result.models:
+        spec = {"analysis": "assign", "job": "first", "model": model.id}
+        placed = trajecta.run(spec, visits, others={"first": result})
+        pd.testing.assert_frame_equal(placed.labels(), result.labels(model.id))

@@ -14,18 +14,19 @@ from sklearn.cluster import DBSCAN
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
 
 import trajecta
-from trajecta.clustering.lloyd import unit_rows
 from trajecta.connectivity.states import features
 from trajecta.connectivity.states.elbow import elbow
 from trajecta.connectivity.states.fitting import find_states
-from trajecta.connectivity.states.spec import Scan, StateMethod
-from trajecta.connectivity.states.windows import correlate, taper
+from trajecta.connectivity.states.methods import METHODS
+from trajecta.connectivity.states.results import KScore
+from trajecta.connectivity.windows import correlate, taper
 from trajecta.control import Control
-from trajecta.evaluation.classifiers import CLASSIFIERS, held_out_scores
-from trajecta.evaluation.names import ClassifierName
-from trajecta.evaluation.validation import auc_over_folds
+from trajecta.distances.correlation import unit_rows
+from trajecta.io.reading import read_bytes
 from trajecta.simulate.states import as_zip, simulate_states
-from trajecta.tables.reading import read_bytes
+from trajecta.statistics.classifier_names import ClassifierName
+from trajecta.statistics.classifiers import CLASSIFIERS, held_out_scores
+from trajecta.statistics.validation import auc_over_folds
 
 SPEC = {"analysis": "connectivity_states", "control": "control"}
 PAIRS = np.triu_indices(4, 1)
@@ -83,7 +84,7 @@ def test_state_statistics():
 
 def test_the_elbow_is_the_joint_of_two_lines_rounded_up():
     scans = [
-        Scan(k=k, dispersion=max(5.5 - k, 1.3 - k / 50), silhouette=None) for k in range(2, 10)
+        KScore(k=k, dispersion=max(5.5 - k, 1.3 - k / 50), silhouette=None) for k in range(2, 10)
     ]
     assert elbow(scans) == 5
 
@@ -110,12 +111,12 @@ def test_ward_and_dbscan_agree_with_scipy_and_scikit_learn():
     scans = simulate_states(12, components=15)[1]
     windows = np.concatenate([correlate(scan, taper(22, 3), 22, 1, True) for scan in scans])
     rows = np.arange(len(windows))  # more than one block
-    ours, _ = find_states(windows, rows, rows, StateMethod(algorithm="ward"), 0, Control())
+    ours, *_ = find_states(windows, rows, rows, METHODS["ward"](algorithm="ward"), 0, Control())
     assert (
         adjusted_rand_score(ours, hierarchy.fcluster(hierarchy.ward(windows), 5, "maxclust")) == 1
     )
-    method = StateMethod(algorithm="dbscan", eps=0.1, min_samples=20)
-    ours, noise = find_states(unit_rows(windows), rows, rows, method, 0, Control())
+    method = METHODS["dbscan"](algorithm="dbscan", eps=0.1, min_samples=20)
+    ours, _, noise = find_states(unit_rows(windows), rows, rows, method, 0, Control())
     theirs = DBSCAN(0.1, min_samples=20, metric="correlation").fit_predict(windows)
     assert adjusted_rand_score(ours, theirs) == 1
     np.testing.assert_array_equal(ours == noise, theirs < 0)

@@ -10,14 +10,12 @@ from statsmodels.stats.oneway import anova_oneway
 
 import trajecta
 from tests.examples import SIMPLE, two_groups
+from trajecta.clustering.representations import View, represent
 from trajecta.control import Control
-from trajecta.distance.series import Series
-from trajecta.evaluation.groups import compare
+from trajecta.outcomes.progression import score_progression
+from trajecta.series import Series
 from trajecta.simulate.adni import simulate_adnimerge, simulate_cohort
-from trajecta.trajectories.progression import score_progression
-from trajecta.trajectories.representations import represent
-from trajecta.trajectories.result import Model
-from trajecta.trajectories.spec import View
+from trajecta.statistics.groups import compare
 
 ADNI = {"columns": {"patient": "RID", "time": "M"}}
 
@@ -108,27 +106,22 @@ def test_polynomial_features_agree_with_numpy():
 
 
 def accuracy(labelings, active):
-    about = {"cohort": 0, "biomarkers": [], "method": 0, "representation": "", "algorithm": ""}
-    models = [Model(id="m", sizes=np.bincount(row).tolist(), **about) for row in labelings]
     everyone = np.ones(len(active), bool)
-    score_progression(
-        [(models, np.array(labelings), everyone)], active.astype(float), 0, Control(1)
-    )
-    return models
+    return score_progression([(np.array(labelings), everyone)], active.astype(float), 0, Control(1))
 
 
 def test_progression_accuracy_of_the_published_example():
     labels, active = np.repeat([0, 1], 27), np.repeat([1, 0, 1, 0], [21, 6, 8, 19])
     (model,) = accuracy([labels], active)
-    assert model.progression_accuracy == pytest.approx(0.741, abs=5e-4)
-    assert model.progression_majority == pytest.approx(29 / 54)
-    assert model.progression_p_value < 0.01
+    assert model.accuracy == pytest.approx(0.741, abs=5e-4)
+    assert model.majority == pytest.approx(29 / 54)
+    assert model.p_value < 0.01
 
 
 def test_the_best_of_many_random_models_is_seldom_significant():
     rng = np.random.default_rng(0)
     sweeps = [accuracy(rng.integers(0, 2, (30, 54)), rng.random(54) < 0.5) for _ in range(100)]
-    assert sum(min(m.progression_p_value for m in models) <= 0.05 for models in sweeps) <= 10
+    assert sum(min(m.p_value for m in models) <= 0.05 for models in sweeps) <= 10
 
 
 def test_filters_give_each_patient_one_reason():

@@ -17,7 +17,7 @@ import pytest
 
 import trajecta
 from tests.examples import SIMPLE, two_groups
-from trajecta.tables.reading import read_bytes, read_file
+from trajecta.io.reading import read_bytes, read_file
 
 VISITS = two_groups(12)
 NUMBER = VISITS.id.str[1:].astype(int)

@@ -234,6 +234,8 @@ def test_the_command_line_gives_the_same_here_and_on_a_server(service, tmp_path)
     assert here["labels.csv"].startswith(b"patient,cluster,excluded\np0,0,\np1,1,\n")
 
 
-def test_the_api_process_loads_no_numeric_stack():
-    code = "import sys, trajecta_cli.serve; sys.exit(bool({'numba', 'sklearn'} & set(sys.modules)))"
+def test_the_process_that_only_starts_slots_loads_no_numeric_stack():
+    code = (
+        "import sys, trajecta_worker.app; sys.exit(bool({'numba', 'sklearn'} & set(sys.modules)))"
+    )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -3,7 +3,7 @@
 import pandas as pd
 
 import trajecta
-from benchmarks import cohorts
+from tests import cohorts
 from tests.harness import problem
 
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from trajecta.analysis import Result, Split, Workspace
+from trajecta.artifact import Artifact, Value
 from trajecta.control import Control, library_threads
 from trajecta.errors import InputError
+from trajecta.io.dataset import Dataset
 from trajecta.registry import parse_spec
-from trajecta.tables.dataset import Dataset
 from trajecta_shared import dataset_store, garbage, job_store, leases, logs
 from trajecta_shared.backend import Backend
 from trajecta_shared.errors import OUTAGES, Problem, is_disk_full
@@ -38,16 +39,17 @@ class StoredWorkspace(Workspace[Any]):
         audit.info("Access", extra={"fields": {"model_of": job, "key": self.claim.owner}})
         return job_store.result(self.backend, self.claim.owner, job).saved_model(model)
 
-    def load(self, name: str) -> Any:
+    def load(self, artifact: Artifact[Value]) -> Value:
+        name = artifact.name
         own = [each["path"] for each in self.saved if each["name"] == name]
         path = own[0] if own else job_store.artifact_path(self.backend, self.claim.job_id, name)
-        return self.backend.files.load(path)
+        return artifact.from_plain(self.backend.files.load(path))
 
-    def save(self, name: str, value: Any, *, keep: bool = False) -> None:
+    def save(self, artifact: Artifact[Value], value: Value) -> None:
         held = self.claim
-        path = f"{held.job_id}/{name}.{held.step_id}.{held.attempt}"
-        self.backend.files.save(path, value)
-        self.saved.append({"name": name, "path": path, "keep": keep})
+        path = f"{held.job_id}/{artifact.name}.{held.step_id}.{held.attempt}"
+        self.backend.files.save(path, artifact.to_plain(value))
+        self.saved.append({"name": artifact.name, "path": path, "keep": artifact.keep})
 
 
 def run_ready_steps(backend: Backend, worker: str) -> None:

@@ -2,9 +2,9 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response, UploadFile
+from fastapi import APIRouter, File, Query, Response, UploadFile
 
-from trajecta_api.dependencies import Cursor, Limit, Owner, UsingBackend
+from trajecta_api.dependencies import Cursor, DatasetId, Limit, Owner, UsingBackend
 from trajecta_api.schemas import Dataset, DatasetPage
 from trajecta_shared import dataset_store, records
 from trajecta_shared.tables import datasets
@@ -14,7 +14,7 @@ router = APIRouter(prefix="/datasets", tags=["datasets"])
 
 @router.post("", status_code=201)
 def upload_dataset(
-    file: UploadFile,
+    file: Annotated[UploadFile, File(description="In any format that is read.")],
     response: Response,
     backend: UsingBackend,
     owner: Owner,
@@ -41,12 +41,12 @@ def list_datasets(
 
 
 @router.get("/{dataset_id}")
-def get_dataset(dataset_id: str, backend: UsingBackend, owner: Owner) -> Dataset:
+def get_dataset(dataset_id: DatasetId, backend: UsingBackend, owner: Owner) -> Dataset:
     with backend.db.read() as connection:
         return Dataset.of(records.find(connection, datasets, owner, dataset_id))
 
 
 @router.delete("/{dataset_id}", status_code=204)
-def delete_dataset(dataset_id: str, backend: UsingBackend, owner: Owner) -> None:
+def delete_dataset(dataset_id: DatasetId, backend: UsingBackend, owner: Owner) -> None:
     """Erase the dataset. The results of its jobs stay until those are erased too."""
     dataset_store.delete(backend, owner, dataset_id)

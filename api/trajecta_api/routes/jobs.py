@@ -10,9 +10,9 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from trajecta.registry import ANALYSES, parse_spec
+from trajecta.registry import ANALYSES, parse_spec, spec_class
 from trajecta.schema import read_json
-from trajecta_api.dependencies import Cursor, Limit, Owner, UsingBackend
+from trajecta_api.dependencies import Cursor, JobId, Limit, Owner, UsingBackend
 from trajecta_api.schemas import Job, JobPage
 from trajecta_shared import job_store, records, webhooks
 from trajecta_shared.backend import Backend
@@ -41,7 +41,7 @@ _EXAMPLE = {
     },
     "methods": [{"algorithm": "kmedoids", "k": 2}],
 }
-_SPECS = [{"$ref": f"#/components/schemas/{spec.__name__}"} for spec, _ in ANALYSES.values()]
+_SPECS = [{"$ref": f"#/components/schemas/{spec_class(name).__name__}"} for name in ANALYSES]
 # Declared by hand because the body is parsed on a thread: FastAPI would do it on the event loop.
 _BODY = {
     "required": True,
@@ -73,7 +73,7 @@ async def submit_job(
 def list_jobs(
     backend: UsingBackend,
     owner: Owner,
-    status: Status | None = None,
+    status: Annotated[Status | None, Query(description="Only jobs that stand so.")] = None,
     cursor: Cursor = None,
     limit: Limit = 50,
 ) -> JobPage:
@@ -86,19 +86,19 @@ def list_jobs(
 
 @router.get("/{job_id}")
 async def get_job(
-    job_id: str, request: Request, backend: UsingBackend, owner: Owner, prefer: Prefer = None
+    job_id: JobId, request: Request, backend: UsingBackend, owner: Owner, prefer: Prefer = None
 ) -> Job:
     job = await run_in_threadpool(job_store.get, backend, owner, job_id)
     return Job.of(await _wait(request, backend, job, prefer))
 
 
 @router.post("/{job_id}/cancel")
-def cancel_job(job_id: str, backend: UsingBackend, owner: Owner) -> Job:
+def cancel_job(job_id: JobId, backend: UsingBackend, owner: Owner) -> Job:
     return Job.of(job_store.cancel(backend, owner, job_id))
 
 
 @router.delete("/{job_id}", status_code=204)
-def delete_job(job_id: str, backend: UsingBackend, owner: Owner) -> None:
+def delete_job(job_id: JobId, backend: UsingBackend, owner: Owner) -> None:
     """Stop the job and erase its rows and files, with any data that came inside its spec."""
     job_store.delete(backend, owner, job_id)
 

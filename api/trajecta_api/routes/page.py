@@ -1,11 +1,12 @@
 """The web page, and the simulated examples that it offers."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+import fastapi
 from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from trajecta.errors import NotFoundError
 from trajecta.simulate.examples import EXAMPLES
@@ -17,10 +18,10 @@ router = APIRouter(tags=["examples"])
 
 
 class Example(BaseModel):
-    analysis: str
-    title: str
-    file: str
-    spec: dict[str, Any]
+    analysis: str = Field(description="The kind of job.")
+    title: str = Field(description="What was simulated.")
+    file: str = Field(description="A name for its data.")
+    spec: dict[str, Any] = Field(description="To run on that data.")
 
 
 @router.get("/", include_in_schema=False)
@@ -42,7 +43,9 @@ def list_examples(_: Owner) -> list[Example]:
     response_class=Response,
     responses={200: {"content": {"application/octet-stream": {}}}},
 )
-def get_example(analysis: str, _: Owner) -> Response:
+def get_example(
+    analysis: Annotated[str, fastapi.Path(description="One of `GET /examples`.")], _: Owner
+) -> Response:
     """The example's simulated data, ready to upload."""
     if analysis not in EXAMPLES:
         raise NotFoundError("There is no such example.")

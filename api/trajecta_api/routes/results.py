@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import Annotated, Any
 
 import pandas as pd
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.responses import HTMLResponse, StreamingResponse
 
-from trajecta.tables.writing import to_csv, to_json
-from trajecta.trajectories.saved import SavedModel
-from trajecta_api.dependencies import Owner, UsingBackend
+from trajecta.clustering.saved import SavedModel
+from trajecta.io.writing import to_csv, to_json
+from trajecta_api.dependencies import JobId, Owner, UsingBackend
 from trajecta_api.schemas import AnyResult, Label
 from trajecta_shared import job_store
 
@@ -22,13 +22,13 @@ _TABLE: dict[int | str, dict[str, Any]] = {
 
 
 @router.get("/result", response_model=AnyResult)
-def get_result(job_id: str, backend: UsingBackend, owner: Owner) -> Response:
+def get_result(job_id: JobId, backend: UsingBackend, owner: Owner) -> Response:
     return Response(job_store.result_json(backend, owner, job_id), media_type="application/json")
 
 
 @router.get("/labels", response_model=list[Label], responses=_TABLE)
 def get_labels(
-    job_id: str, request: Request, backend: UsingBackend, owner: Owner, model: ModelId = None
+    job_id: JobId, request: Request, backend: UsingBackend, owner: Owner, model: ModelId = None
 ) -> Response:
     """Every patient, with a cluster or the reason for having none."""
     return _table(request, "labels", job_store.result(backend, owner, job_id).labels(model))
@@ -36,8 +36,8 @@ def get_labels(
 
 @router.get("/tables/{name}", response_model=list[dict[str, Any]], responses=_TABLE)
 def get_table(
-    job_id: str,
-    name: str,
+    job_id: JobId,
+    name: Annotated[str, Path(description="The table's name.")],
     request: Request,
     backend: UsingBackend,
     owner: Owner,
@@ -48,13 +48,15 @@ def get_table(
 
 
 @router.get("/report", response_class=HTMLResponse)
-def get_report(job_id: str, backend: UsingBackend, owner: Owner) -> str:
+def get_report(job_id: JobId, backend: UsingBackend, owner: Owner) -> str:
     """One self-contained HTML file."""
     return job_store.result(backend, owner, job_id).report()
 
 
 @router.get("/model", response_model=SavedModel)
-def get_model(job_id: str, backend: UsingBackend, owner: Owner, model: ModelId = None) -> Response:
+def get_model(
+    job_id: JobId, backend: UsingBackend, owner: Owner, model: ModelId = None
+) -> Response:
     """All that `assign` needs to place new patients, as versioned JSON."""
     saved = job_store.result(backend, owner, job_id).saved_model(model)
     return Response(saved.model_dump_json(), media_type="application/json")
@@ -66,10 +68,10 @@ def get_model(job_id: str, backend: UsingBackend, owner: Owner, model: ModelId =
     responses={200: {"content": {"application/octet-stream": {}}}},
 )
 def get_distances(
-    job_id: str, backend: UsingBackend, owner: Owner, model: ModelId = None
+    job_id: JobId, backend: UsingBackend, owner: Owner, model: ModelId = None
 ) -> Response:
     """The condensed matrix as `.npy`, in the order of the included patients in the labels."""
-    name = job_store.result(backend, owner, job_id).distances_name(model)
+    name = job_store.result(backend, owner, job_id).distances_artifact(model).name
     file = backend.files.open(job_store.artifact_path(backend, job_id, name))
 
     def blocks() -> Iterator[bytes]:

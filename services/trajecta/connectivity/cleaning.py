@@ -4,7 +4,7 @@ import numpy as np
 
 from trajecta.arrays import Floats
 from trajecta.connectivity.despike import despike, thresholds_for
-from trajecta.connectivity.spec import Cleaning, no_frequency
+from trajecta.connectivity.options import Cleaning, no_frequency
 
 
 def clean(courses: Floats, confounds: Floats, tr: float, options: Cleaning) -> Floats:

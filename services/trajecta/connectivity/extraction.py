@@ -12,23 +12,21 @@ import pandas as pd
 from trajecta.arrays import Bools, Floats
 from trajecta.connectivity import ica
 from trajecta.connectivity.fluctuations.features import Signals
-from trajecta.connectivity.fluctuations.spec import FluctuationsSpec
 from trajecta.connectivity.nuisances import MOTION
-from trajecta.connectivity.spec import ScansSpec, image_in
-from trajecta.connectivity.states.spec import StatesSpec
+from trajecta.connectivity.options import Network, Regions, ScansSpec, image_in
 from trajecta.connectivity.volumes import Volume, read_image, read_volume
 from trajecta.control import Control
 from trajecta.errors import InputError, some
-from trajecta.scans.archive import Archive
-from trajecta.scans.dataset import read_each
-from trajecta.tables.dataset import Dataset
+from trajecta.io.scans.archive import Archive
+from trajecta.io.scans.dataset import ImageScans
+from trajecta.io.scans.participants import read_each
 
 Answer = TypeVar("Answer")
 
 
 @dataclass
 class Images:
-    dataset: Dataset
+    dataset: ImageScans
     spec: ScansSpec
     people: pd.DataFrame
     # Known once the images have been read.
@@ -36,7 +34,7 @@ class Images:
     warnings: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        has_confounds = [bool(self.dataset.images[row]["confounds"]) for row in self.people["row"]]
+        has_confounds = [bool(self.dataset.images[row].confounds) for row in self.people["row"]]
         if any(has_confounds) and not all(has_confounds) and self.spec.cleaning.confounds != []:
             lacking = some(self.people["participant"][~np.array(has_confounds)], 20)
             raise InputError(
@@ -63,7 +61,7 @@ class Images:
 
     def about_volumes(self) -> list[str]:
         """Warnings, once the images have been read."""
-        volumes = [self.dataset.images[row]["volumes"] for row in self.people["row"]]
+        volumes = [self.dataset.images[row].volumes for row in self.people["row"]]
         dropped = np.array(volumes) - list(self.samples.values())
         if not (unsteady := dropped > self.spec.cleaning.drop_volumes).any():
             return self.warnings
@@ -81,12 +79,14 @@ class Images:
             return read_image(Archive(file), path, dimensions)
 
 
-def network_signals(images: Images, spec: FluctuationsSpec, control: Control) -> Iterator[Signals]:
-    masks = {name: images.other(str(network.mask)) for name, network in spec.networks.items()}
+def network_signals(
+    images: Images, networks: dict[str, Network], control: Control
+) -> Iterator[Signals]:
+    masks = {name: images.other(str(network.mask)) for name, network in networks.items()}
 
     def extract(volume: Volume) -> Signals:
         found = {}
-        for name, network in spec.networks.items():
+        for name, network in networks.items():
             seed = volume.spheres(network.coordinates or [], network.radius)
             rest = (volume.on_grid(masks[name]) > 0) & ~seed
             voxels = volume.courses(rest, f"The mask of {name!r}")
@@ -97,16 +97,15 @@ def network_signals(images: Images, spec: FluctuationsSpec, control: Control) ->
 
 
 def region_courses(
-    images: Images, spec: StatesSpec, control: Control
+    images: Images, regions: Regions, control: Control
 ) -> tuple[list[Floats], list[str]]:
     """Each person's time courses, and the names of their columns."""
-    assert spec.regions is not None
-    if spec.regions.atlas:
-        return _by_atlas(images, spec.regions.atlas, control)
-    if spec.regions.ica:
-        courses = _by_group_ica(images, spec.regions.ica, control)
+    if regions.atlas:
+        return _by_atlas(images, regions.atlas, control)
+    if regions.ica:
+        courses = _by_group_ica(images, regions.ica, control)
     else:
-        courses = _by_template(images, str(spec.regions.template), control)
+        courses = _by_template(images, str(regions.template), control)
     return courses, [str(component) for component in range(courses[0].shape[1])]
 
 

@@ -8,8 +8,8 @@ from scipy.stats import rankdata
 
 from trajecta.arrays import Floats
 from trajecta.errors import InputError
-from trajecta.tables.dataset import Dataset
-from trajecta.tables.summary import Column, Summary
+from trajecta.io.summary import Column, Summary
+from trajecta.io.tables.table import Table
 
 USUAL_NAMES = {
     "age": ("age", "age_at_scan", "age_years"),
@@ -26,7 +26,7 @@ def usual_column(summary: Summary, kind: str) -> Column | None:
     return next((column for column in found if column and column.kind != "empty"), None)
 
 
-def read_nuisances(dataset: Dataset, people: pd.DataFrame, names: list[str] | None) -> pd.DataFrame:
+def read_nuisances(dataset: Table, people: pd.DataFrame, names: list[str] | None) -> pd.DataFrame:
     """Numbers or categories of the participants table; by default age, sex and motion."""
     summary, rows = dataset.summary, people["row"].to_numpy()
     table: dict[str, Any] = {}

@@ -9,12 +9,19 @@ from trajecta.arrays import Bools, Floats
 from trajecta.connectivity.cleaning import clean
 from trajecta.connectivity.missing_regions import complete_part
 from trajecta.connectivity.nuisances import MOTION
-from trajecta.connectivity.spec import ScansSpec, columns_of
+from trajecta.connectivity.options import ScansSpec, columns_of
 from trajecta.control import Control
 from trajecta.errors import InputError, some
-from trajecta.scans.dataset import SITE_NAMES, categories_of, naming, repetition_times, texts
-from trajecta.tables.dataset import Dataset
-from trajecta.tables.summary import Column, match
+from trajecta.io.scans.dataset import Scanned, TimeCourses
+from trajecta.io.scans.participants import (
+    SITE_NAMES,
+    categories_of,
+    read_each,
+    repetition_times,
+    texts,
+)
+from trajecta.io.summary import Column, match
+from trajecta.io.tables.table import Table
 
 FEWEST_FREQUENCIES = 5
 
@@ -29,40 +36,42 @@ class Study(NamedTuple):
     warnings: list[str]
 
 
-def read_people(dataset: Dataset, spec: ScansSpec) -> pd.DataFrame:
+def read_people(dataset: Scanned, spec: ScansSpec) -> pd.DataFrame:
     """`participant`, `group`, `is_case`, `site`, `tr`, `mean_fd`, and `row` in the dataset."""
-    summary, named = dataset.summary, spec.participants
-    scans = summary.scans
+    table, named, scans = dataset.participants, spec.participants, dataset.summary.scans
     assert scans is not None
-    people = pd.DataFrame({"participant": texts(dataset, named.id or scans.id_column)})
+    people = pd.DataFrame({"participant": texts(table, named.id or scans.id_column)})
     if (twice := people["participant"].duplicated()).any():
         message = f"Participant {some(people['participant'][twice].unique())} is listed twice."
         raise InputError(message, field="participants.id")
-    people["group"] = categories_of(dataset, named.group)
+    people["group"] = categories_of(table, named.group)
     people["is_case"] = people["group"] != match(spec.control, list(people["group"].unique()))
-    site = site_column(dataset, spec)
-    people["site"] = categories_of(dataset, site.name) if site else ""
+    site = site_column(table, spec)
+    people["site"] = categories_of(table, site.name) if site else ""
     people["tr"] = repetition_times(dataset) or np.nan
     people[MOTION] = np.nan  # known once fMRIPrep's confounds are read
     return people.sort_values("participant").reset_index(names="row")
 
 
-def site_column(dataset: Dataset, spec: ScansSpec) -> Column | None:
+def site_column(dataset: Table, spec: ScansSpec) -> Column | None:
     names = [spec.participants.site] if spec.participants.site else SITE_NAMES
     return next(filter(None, map(dataset.summary.find, names)), None)
 
 
 def read_study(
-    dataset: Dataset, spec: ScansSpec, control: Control, needs: list[list[int]] | None = None
+    dataset: TimeCourses, spec: ScansSpec, control: Control, needs: list[list[int]] | None = None
 ) -> Study:
     """Of a dataset of time courses. With `needs`, only those lists of columns matter."""
     scans, people = spec.scans(dataset.summary), read_people(dataset, spec)
-    confounds, courses = columns_of(spec.cleaning.confounds, scans), []
-    for at, (person, row, tr) in enumerate(people[["participant", "row", "tr"]].to_numpy()):
+    confounds = columns_of(spec.cleaning.confounds, scans)
+
+    def cleaned(at: int) -> Floats:
         control.report(at / len(people))
-        raw = dataset.matrices[row].T if spec.turns(scans) else dataset.matrices[row]
-        with naming(person):
-            courses.append(clean(raw, raw[:, confounds], tr, spec.cleaning))
+        raw = dataset.matrices[people["row"].iloc[at]]
+        raw = raw.T if spec.turns(scans) else raw
+        return clean(raw, raw[:, confounds], people["tr"].iloc[at], spec.cleaning)
+
+    courses = list(read_each(cleaned, {who: at for at, who in enumerate(people["participant"])}))
     columns = np.arange(scans.regions)
     is_used = np.isin(columns, np.concatenate(needs) if needs else columns) & ~np.isin(
         columns, confounds

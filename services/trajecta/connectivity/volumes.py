@@ -13,13 +13,14 @@ from nilearn import image
 
 from trajecta.arrays import Bools, Floats, Singles
 from trajecta.connectivity.cleaning import clean
-from trajecta.connectivity.spec import Cleaning, ScansSpec
+from trajecta.connectivity.options import Cleaning, ScansSpec
 from trajecta.errors import InputError
-from trajecta.scans.archive import Archive
-from trajecta.scans.images import is_in_own_space
-from trajecta.tables import limits
-from trajecta.tables.dataset import Dataset
-from trajecta.tables.reading import read_bytes
+from trajecta.io import limits
+from trajecta.io.scans.archive import Archive
+from trajecta.io.scans.dataset import ImageFile
+from trajecta.io.scans.images import is_in_own_space
+from trajecta.io.tables.reading import read_table
+from trajecta.io.tables.table import Table
 
 MOTION = ["trans_x", "trans_y", "trans_z", "rot_x", "rot_y", "rot_z"]
 USUAL_CONFOUNDS = [*MOTION, "white_matter", "csf"]
@@ -82,19 +83,18 @@ def read_image(archive: Archive, name: str, dimensions: int) -> Any:
     return nibabel.Nifti1Image(values, nifti.affine)
 
 
-def read_volume(archive: Archive, about: dict[str, Any], tr: float, spec: ScansSpec) -> Volume:
-    """`about` is the person's entry in the dataset's `images`."""
-    if is_in_own_space(name := PurePosixPath(about["file"]).name):
+def read_volume(archive: Archive, about: ImageFile, tr: float, spec: ScansSpec) -> Volume:
+    if is_in_own_space(name := PurePosixPath(about.file).name):
         raise InputError(
             f"{name!r} is in the person's own space, where no atlas, mask or other person's image "
             "fits it. Use fMRIPrep's image in a standard space."
         )
     table = _confounds_table(archive, about)
-    confounds = _chosen_confounds(table, about["volumes"], spec.cleaning)
+    confounds = _chosen_confounds(table, about.volumes, spec.cleaning)
     dropped = max(spec.cleaning.drop_volumes, _unsteady_volumes(table))
-    if about["volumes"] - dropped < 5:
+    if about.volumes - dropped < 5:
         raise InputError("Fewer than five volumes are in a steady state.")
-    nifti, smoothing = read_image(archive, about["file"], 4), spec.smoothing
+    nifti, smoothing = read_image(archive, about.file, 4), spec.smoothing
     data = np.asarray(nifti.dataobj)
     usable = np.isfinite(data).all(axis=3) & (data != data[..., :1]).any(axis=3)
     data = np.where(usable[..., None], data, 0)
@@ -107,20 +107,20 @@ def read_volume(archive: Archive, about: dict[str, Any], tr: float, spec: ScansS
         data = blurred / np.maximum(cover, 1e-6)[..., None]
     options = spec.cleaning.model_copy(update={"drop_volumes": dropped})
     cleaner = partial(clean, confounds=confounds, tr=tr, options=options)
-    samples = about["volumes"] - dropped
+    samples = about.volumes - dropped
     return Volume(nifti.affine, data, usable, cleaner, samples, _mean_displacement(table, dropped))
 
 
-def _confounds_table(archive: Archive, about: dict[str, Any]) -> Dataset | None:
-    if about["confounds"] is None:
+def _confounds_table(archive: Archive, about: ImageFile) -> Table | None:
+    if about.confounds is None:
         return None
-    table = read_bytes(archive.read(PurePosixPath(about["confounds"])))
-    if table.summary.rows != about["volumes"]:
+    table = read_table(archive.read(PurePosixPath(about.confounds)), digest="")
+    if table.summary.rows != about.volumes:
         raise InputError("The confounds file must have a row for each volume.")
     return table
 
 
-def _unsteady_volumes(table: Dataset | None) -> int:
+def _unsteady_volumes(table: Table | None) -> int:
     """fMRIPrep has a column for each first volume that is brighter than the rest."""
     if table is None:
         return 0
@@ -129,13 +129,13 @@ def _unsteady_volumes(table: Dataset | None) -> int:
     return int(max(flagged, default=-1)) + 1
 
 
-def _mean_displacement(table: Dataset | None, dropped: int) -> float:
+def _mean_displacement(table: Table | None, dropped: int) -> float:
     if table is None or (column := table.summary.find("framewise_displacement")) is None:
         return np.nan
     return float(pd.Series(table.numbers(column).values[dropped:]).mean())
 
 
-def _chosen_confounds(table: Dataset | None, volumes: int, options: Cleaning) -> Floats:
+def _chosen_confounds(table: Table | None, volumes: int, options: Cleaning) -> Floats:
     """The named columns of the confounds file; by default motion, white matter and CSF."""
     if table is None and options.confounds:
         raise InputError("There is no confounds file.")

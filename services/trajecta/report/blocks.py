@@ -32,6 +32,14 @@ def text(value: object) -> str:
     return html.escape(str(value), quote=False).replace("%{", "%&#123;")
 
 
+def verdict(name: str, sentence: str) -> str:
+    said = {
+        "no_evidence": "no evidence of distinct groups",
+        "confounded": "confounded by follow-up",
+    }
+    return f"Verdict: {said.get(name, name)}. {sentence}"
+
+
 def number(value: float) -> str:
     return f"{value:.3g}" if abs(value) < 999.5 else f"{value:.0f}"
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from trajecta.evidence.result import Evidence
 from trajecta.report.blocks import (
     GREY,
     Figure,
@@ -14,7 +15,6 @@ from trajecta.report.blocks import (
     trace,
 )
 from trajecta.schema import p_text
-from trajecta.trajectories.evidence.result import Evidence
 
 
 def _rule(axis: str, at: float | None, label: str) -> dict[str, Any]:

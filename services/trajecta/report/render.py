@@ -1,15 +1,14 @@
 """From a result to HTML."""
 
 import functools
-import importlib
-from typing import Any
 
 import jinja2
 from markupsafe import Markup
 from plotly.io.json import to_json_plotly
 from plotly.offline import get_plotlyjs
 
-from trajecta.report.blocks import MOST_ROWS
+from trajecta.analysis import Result
+from trajecta.report.blocks import MOST_ROWS, Report
 
 
 @functools.cache
@@ -21,7 +20,6 @@ def _template() -> jinja2.Template:
     return environment.get_template("report.html", globals={"plotly": Markup(get_plotlyjs())})
 
 
-def render(result: Any) -> str:
-    report = importlib.import_module(f"trajecta.report.{result.analysis}").build(result)
+def render(report: Report, result: Result) -> str:
     versions = ", ".join(f"{name} {version}" for name, version in result.versions.items())
     return _template().render(report=report, result=result, versions=versions, most_rows=MOST_ROWS)

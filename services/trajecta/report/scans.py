@@ -1,13 +1,19 @@
 """What the reports of the brain analyses share."""
 
 import math
+from typing import Protocol
 
-from trajecta.connectivity.fluctuations.spec import Contrast
-from trajecta.connectivity.spec import ScansSpec
-from trajecta.connectivity.states.spec import Classification
+from trajecta.connectivity.options import ScansSpec
 
 
-def area_under_curve(row: Classification | Contrast) -> tuple[bool, str]:
+class HeldOutAuc(Protocol):
+    auc: float
+    auc_interval: tuple[float, float]
+    auc_within_sites: float | None
+    auc_within_sites_interval: tuple[float, float] | None
+
+
+def area_under_curve(row: HeldOutAuc) -> tuple[bool, str]:
     """Whether it is clearly above chance, within sites if there are several, and its figures."""
     low, high = row.auc_interval
     said = f"AUC {row.auc:.2f} ({low:.2f} to {high:.2f})"

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from trajecta.outcomes.survival.result import HazardRatio, Survival
 from trajecta.report.blocks import (
     Figure,
     Table,
@@ -14,7 +15,6 @@ from trajecta.report.blocks import (
     number,
 )
 from trajecta.schema import p_text
-from trajecta.trajectories.survival.result import HazardRatio, Survival
 
 CURVE_POINTS = 500
 

@@ -9,7 +9,7 @@ import xgboost
 
 from trajecta.arrays import Bools, Floats
 from trajecta.control import Control
-from trajecta.evaluation.validation import auc, inner_splits
+from trajecta.statistics.validation import auc, inner_splits
 
 FIXED = {"rounds": 20, "eta": 0.3, "max_depth": 2, "min_child_weight": 1}
 RANDOM_TRIALS = 10

@@ -7,10 +7,10 @@ import pandas as pd
 
 from trajecta.arrays import Floats, for_kernel
 from trajecta.compiled import kernel
-from trajecta.connectivity.fluctuations.hoeffding import in_windows
+from trajecta.connectivity.hoeffding import in_windows
 from trajecta.errors import InputError, some
-from trajecta.scans.dataset import texts
-from trajecta.tables.dataset import Dataset
+from trajecta.io.scans.participants import texts
+from trajecta.io.tables.table import Table
 
 Signals = dict[str, tuple[Floats, Floats]]  # by network: the seed, and a column for each region
 
@@ -25,9 +25,7 @@ def measured(ids: "pd.Series[str]", signals: Iterable[Signals], lengths: list[in
     return pd.DataFrame(rows, columns=["participant", "measure", "window", "network", "value"])
 
 
-def from_columns(
-    ids: "pd.Series[str]", table: Dataset, key: str, columns: list[str]
-) -> pd.DataFrame:
+def from_columns(ids: "pd.Series[str]", table: Table, key: str, columns: list[str]) -> pd.DataFrame:
     """Each column stands in for a network, under the measure `other`."""
     values = {
         name: table.numbers(table.summary.column(name, "compare_with")).values for name in columns

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from trajecta.arrays import Ints, Singles
+from trajecta.arrays import Ints, Singles, draw
 from trajecta.connectivity.states import features
-from trajecta.connectivity.states.fitting import draw, principal_scores
-from trajecta.connectivity.states.group_tests import Model, compare_groups
+from trajecta.connectivity.states.fitting import principal_scores
+from trajecta.connectivity.states.group_tests import LinearModel, compare_groups
+from trajecta.connectivity.states.results import StateTables
 
 PLOTTED_WINDOWS = 5000
 
@@ -19,9 +20,9 @@ def describe(
     visited: features.Visited,
     index: pd.DataFrame,
     people: pd.DataFrame,
-    model: Model,
+    model: LinearModel,
     seed: int,
-) -> dict[str, Any]:
+) -> StateTables:
     """`index` has each window's `person` and `start`."""
     person, ids = index["person"].to_numpy(), people["participant"].to_numpy()
     k = visited.windows.shape[1]
@@ -45,16 +46,16 @@ def describe(
     }
     betas = features.betas(sums, visited.windows, is_case[None], members[0])[0]
     sequences = pd.DataFrame({"participant": ids[person], "start": index["start"], "state": labels})
-    return {
-        "groups": ["all", *groups],
-        "means": features.group_means(sums, visited.windows, members),
-        "sequences": sequences,
-        "statistics": by_person(statistics | changes, "state"),
-        "transitions": by_person(moves, "from", "to"),
-        "betas": by_person({"control": betas[:, :k], "case": betas[:, k:]}, "state"),
-        "group_tests": compare_groups(visited, sums, model, seed),
-        "pca": sequences.join(_coordinates(windows, seed), how="inner").reset_index(drop=True),
-    }
+    return StateTables(
+        groups=["all", *groups],
+        means=features.group_means(sums, visited.windows, members),
+        sequences=sequences,
+        statistics=by_person(statistics | changes, "state"),
+        transitions=by_person(moves, "from", "to"),
+        betas=by_person({"control": betas[:, :k], "case": betas[:, k:]}, "state"),
+        group_tests=compare_groups(visited, sums, model, seed),
+        pca=sequences.join(_coordinates(windows, seed), how="inner").reset_index(drop=True),
+    )
 
 
 def _coordinates(windows: Singles, seed: int) -> pd.DataFrame:

@@ -4,24 +4,25 @@ import numpy as np
 from scipy.optimize import lsq_linear
 from scipy.spatial.distance import cdist
 
-from trajecta.arrays import Ints, Singles
-from trajecta.clustering import lloyd
-from trajecta.connectivity.states.fitting import draw
-from trajecta.connectivity.states.spec import Scan
+from trajecta.arrays import Ints, Singles, draw
+from trajecta.connectivity.states.results import KScore
 from trajecta.control import Control
-from trajecta.distance.euclidean import euclidean_distances
-from trajecta.evaluation.silhouette import mean_silhouettes, silhouette_samples
+from trajecta.distances.euclidean import Euclidean
+from trajecta.distances.silhouette import mean_silhouettes, silhouette_samples
+from trajecta.models.kernels import lloyd
 from trajecta.schema import finite
 
 MOST_EXEMPLARS = 1000
 
 
-def scan_k(windows: Singles, exemplars: Ints, seed: int, control: Control) -> list[Scan]:
+def scan_k(windows: Singles, exemplars: Ints, seed: int, control: Control) -> list[KScore]:
     sample, quiet = windows[draw(exemplars, MOST_EXEMPLARS, seed)], control.silent()
     if not (ks := range(2, min(10, len(sample)))):
         return []
     found = control.map(lambda k: lloyd.best_of(sample, k, 3, seed, quiet), ks)
-    condensed = euclidean_distances(sample, np.arange(len(sample)), quiet).astype(np.float64)
+    condensed = (
+        Euclidean().pairwise_in_float32(sample, np.arange(len(sample)), quiet).astype(np.float64)
+    )
     labelings = [each.labels for each in found]
     silhouettes = mean_silhouettes(silhouette_samples(condensed, labelings, quiet))
     scans = []
@@ -29,11 +30,11 @@ def scan_k(windows: Singles, exemplars: Ints, seed: int, control: Control) -> li
         distances, member = cdist(sample, centres), labels[:, None] == np.arange(k)
         within, without = (distances * member).sum(axis=0), (distances * ~member).sum(axis=0)
         dispersion = (within / np.maximum(without, 1e-12)).mean()
-        scans.append(Scan(k=k, dispersion=dispersion, silhouette=finite(silhouette)))
+        scans.append(KScore(k=k, dispersion=dispersion, silhouette=finite(silhouette)))
     return scans
 
 
-def elbow(scans: list[Scan]) -> int | None:
+def elbow(scans: list[KScore]) -> int | None:
     """Where two joined lines, neither rising, fit the dispersion best; rounded up."""
     if len(scans) < 4:
         return None

@@ -13,12 +13,11 @@ import scipy
 from sklearn.metrics import adjusted_rand_score
 
 from trajecta.arrays import Bools, Floats, Ints, Singles
-from trajecta.clustering import lloyd
-from trajecta.connectivity.states.spec import StateEvidence
+from trajecta.connectivity.states.results import StateEvidence
 from trajecta.control import Control, library_threads
 from trajecta.errors import InputError, some
-from trajecta.evaluation.agreement import match_clusters
 from trajecta.schema import finite, p_text
+from trajecta.statistics.agreement import match_clusters
 
 LEVEL, FEWEST_PEOPLE = 0.05, 8
 # Surrogates wrap around and are Gaussian, which real stationary scans are not quite. With many
@@ -58,8 +57,7 @@ def weigh_states(
     axes, jaccards = [], []
     for half, again in halves:
         training = half[study.person]
-        own = np.unique(again[training], return_inverse=True)[1]
-        centres = lloyd.centres_of(study.windows, np.flatnonzero(training), own, "euclidean")
+        centres = _centres(study.windows, np.flatnonzero(training), again)
         axes.append(scipy.linalg.orth((centres[1:] - centres[0]).T).astype(np.float32))
         jaccards.append(match_clusters(labels[~training], again[~training], k)[0])
 
@@ -95,6 +93,15 @@ def weigh_states(
         agreement_of_halves=adjusted_rand_score(halves[0][1], halves[1][1]),
         jaccard=[finite(each) for each in pd.DataFrame(jaccards).mean()],
     )
+
+
+def _centres(windows: Singles, rows: Ints, labels: Ints) -> Floats:
+    """The mean of these rows in each state that they visit, without a copy of the windows."""
+    own = np.unique(labels[rows], return_inverse=True)[1]
+    sums = np.zeros((own.max() + 1, windows.shape[1]))
+    for row, state in zip(rows, own, strict=True):
+        sums[state] += windows[row]
+    return np.asarray(sums / np.bincount(own)[:, None])
 
 
 def _untested(k: int, why: str) -> StateEvidence:

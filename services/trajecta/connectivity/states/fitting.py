@@ -5,23 +5,20 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import eigh
 
-from trajecta.arrays import Floats, Ints, Singles
-from trajecta.clustering import chain, dbscan, lloyd, mixture
-from trajecta.clustering.hierarchical import cut
-from trajecta.connectivity.states.spec import MOST_STATES, StateMethod
+from trajecta.arrays import Floats, Ints, Singles, draw
+from trajecta.connectivity.states.methods import MOST_STATES, StateMethod
 from trajecta.control import Control
-from trajecta.distance.euclidean import euclidean_distances
-from trajecta.errors import InputError
+from trajecta.distances.space import RowSpace, Space
+from trajecta.errors import FitError, InputError
+from trajecta.series import Series
 
-PCA_WINDOWS, CHECKED_WINDOWS = 1500, 600
+PCA_WINDOWS = 1500
 
 
-class _Problem(NamedTuple):
-    windows: Singles
-    training: Ints
-    exemplars: Ints
-    method: StateMethod
-    seed: int
+class FoundStates(NamedTuple):
+    labels: Ints  # each window's state, from the commonest down
+    k: int
+    noise: int | None  # the state that the model's noise became
 
 
 def find_states(
@@ -31,98 +28,50 @@ def find_states(
     method: StateMethod,
     seed: int,
     control: Control,
-) -> tuple[Ints, int | None]:
-    """Each window's state, from the commonest down, and which state is DBSCAN's noise.
+) -> FoundStates:
+    """Only the `training` rows, of which `exemplars` are some, shape the states.
 
-    Only the `training` rows, of which `exemplars` are some, shape the states.
+    The windows must have been normalised if the method `normalises`.
     """
-    k, noise = method.k or 0, None
-    if len(exemplars) < k:
+    if len(exemplars) < (method.n_states or 0):
         exemplars = training
-    if len(training) < max(k, method.min_samples or 0):
-        raise InputError("There are too few windows for that many states.", field="methods")
-    problem = _Problem(windows, training, exemplars, method, seed)
-    if method.algorithm == "kmeans":
-        labels = _by_kmeans(problem, k, control)
-    elif method.algorithm == "ward":
-        labels = _by_ward(problem, k, control)
-    elif method.algorithm == "dbscan":
-        labels, noise = _by_dbscan(problem, control)
-    else:
-        labels = _by_mixture(problem, k, control)
-    sizes = np.bincount(labels[training], minlength=max(k, labels.max() + 1))
-    number = np.argsort(np.argsort(-sizes, kind="stable"))
-    return number[labels], None if noise is None else int(number[noise])
+    everyone: Space = RowSpace(windows, np.arange(len(windows)), method.chosen_distance())
+    if method.components != "all":
+        scores = principal_scores(windows, exemplars, method.components, seed)
+        everyone = Space(Series.from_vectors(scores), everyone.distance)
+    space = everyone.subset(training)
+    space.exemplars = np.searchsorted(training, exemplars)
+    try:
+        model = method.model(seed).fit_space(space, control)
+    except FitError as error:
+        message = f"{method.algorithm} cannot be fitted: there are too few windows, or too alike."
+        raise InputError(message, field="methods") from error
+    k = method.n_states or model.n_clusters_
+    if k > MOST_STATES:
+        message = f"{method.algorithm} found over {MOST_STATES} states. Give it coarser settings."
+        raise InputError(message, field="methods")
 
-
-def _by_kmeans(problem: _Problem, k: int, control: Control) -> Ints:
-    """From the exemplars' centres, unless a sample of all windows has clearly better ones.
-
-    The spread across edges also peaks where two states overlap, so exemplars can miss a state.
-    """
-    windows, training, exemplars, method, seed = problem
-    assert method.starts is not None
-    metric, early, quiet = method.metric, control.between(0, 0.6), control.silent()
-    centres = lloyd.best_of(windows, k, method.starts, seed, early, exemplars, metric).centres
-    sample = draw(training, CHECKED_WINDOWS, seed)
-    rival = lloyd.best_of(windows, k, 10, seed, quiet, sample, metric)
-    if rival.cost < 0.99 * lloyd.refine(windows, centres, quiet, sample, metric).cost:
-        centres = rival.centres
-    found = lloyd.refine(windows, centres, control.between(0.6, 1), training, metric)
-    return _extend(problem, found.labels, found.centres)
-
-
-def _by_ward(problem: _Problem, k: int, control: Control) -> Ints:
-    n = len(problem.training)
-    condensed = euclidean_distances(problem.windows, problem.training, control.between(0, 0.5))
-    tree = chain.build_tree(condensed, n, "ward", control.between(0.5, 1))
-    return _extend(problem, cut(tree, n - k))
-
-
-def _by_dbscan(problem: _Problem, control: Control) -> tuple[Ints, int | None]:
-    """Noise becomes the last state."""
-    windows, training, _, method, _ = problem
-    assert method.eps is not None and method.min_samples is not None
-    condensed = euclidean_distances(windows, training, control.between(0, 0.5))
-    radius = np.sqrt(2 * method.eps)  # between centred rows of length 1, its square is 2 (1 - r)
-    own = dbscan.labels_at(condensed, len(training), radius, method.min_samples)
-    if (count := int(own.max()) + 1) > MOST_STATES:
-        raise InputError(
-            f"DBSCAN found over {MOST_STATES} states. Raise min_samples.", field="methods"
-        )
-    return _extend(problem, np.where(own < 0, count, own)), count if (own < 0).any() else None
-
-
-def _by_mixture(problem: _Problem, k: int, control: Control) -> Ints:
-    """K-means on the exemplars starts a mixture on them, which starts the one on all windows."""
-    windows, training, exemplars, method, seed = problem
-    if isinstance(method.components, int):
-        features = principal_scores(windows, exemplars, method.components, seed)
-    else:
-        features = windows.astype(np.float64)
-    bayesian, quiet = method.algorithm == "bayesian_gmm", control.silent()
-    start = lloyd.best_of(features, k, 10, seed, quiet, exemplars).labels
-    first = mixture.fit_mixture(features[exemplars], np.eye(k)[:, start], bayesian, quiet)
-    shares, _ = mixture.responsibilities(first, features[training])
-    final = mixture.fit_mixture(features[training], shares, bayesian, control)
-    return np.asarray(mixture.responsibilities(final, features)[0].argmax(axis=0))
-
-
-def _extend(problem: _Problem, own: Ints, centres: Floats | None = None) -> Ints:
-    """`own` labels the training windows. The others go to the nearest centre."""
-    windows, training, metric = problem.windows, problem.training, problem.method.metric
-    if centres is None:
-        centres = lloyd.centres_of(windows, training, own, metric)
+    has_noise = bool((model.labels_ < 0).any())
     labels = np.full(len(windows), -1)
-    labels[training] = own
-    others = np.flatnonzero(labels < 0)
-    labels[others] = lloyd.nearest(windows, others, centres, metric)
-    return labels
+    labels[training] = np.where(model.labels_ < 0, k, model.labels_)
+    if len(others := np.flatnonzero(labels < 0)):
+        held_out, quiet = everyone.subset(others), control.silent()
+        if model.refers_to_members_:  # there are too many windows to look for the nearest one
+            centres = _centres(space, labels[training], quiet)
+            labels[others] = held_out.distances_to(centres, quiet).argmin(axis=1)
+        else:
+            labels[others] = model.predict_space(held_out, quiet)
+    sizes = np.bincount(labels[training], minlength=k + has_noise)
+    number = np.argsort(np.argsort(-sizes, kind="stable"))
+    return FoundStates(number[labels], len(sizes), int(number[k]) if has_noise else None)
 
 
-def draw(rows: Ints, most: int, seed: int) -> Ints:
-    """A random sample, in order."""
-    return np.sort(np.random.default_rng(seed).permutation(rows)[:most])
+def _centres(space: Space, labels: Ints, control: Control) -> Series:
+    centres = []
+    for state in range(labels.max() + 1):
+        members = space.subset(np.flatnonzero(labels == state)).items
+        centres.append(space.distance.average(members, members.values[:1], control))
+    return Series.from_stack(np.array(centres))
 
 
 def principal_scores(windows: Singles, fitted_to: Ints, count: int, seed: int) -> Floats:

@@ -8,14 +8,14 @@ import scipy
 
 from trajecta.arrays import Bools, Floats, Ints, Singles
 from trajecta.connectivity.states import features
-from trajecta.evaluation.adjusted import are_separable, compare_adjusted, residuals, shuffles_within
+from trajecta.statistics.adjusted import are_separable, compare_adjusted, residuals, shuffles_within
 
 SHUFFLES, SHUFFLES_AT_ONCE = 199, 50
 STRATA = 5
 BETAS_SHARE = 0.2  # of the 5% of false findings that all tests together may have
 
 
-class Model(NamedTuple):
+class LinearModel(NamedTuple):
     """A row for each person."""
 
     groups: list[str]  # all but the controls
@@ -24,7 +24,7 @@ class Model(NamedTuple):
     sites: Ints
 
     @classmethod
-    def of(cls, people: pd.DataFrame, design: Floats, sites: "pd.Series[str]") -> "Model":
+    def of(cls, people: pd.DataFrame, design: Floats, sites: "pd.Series[str]") -> "LinearModel":
         groups = sorted(people["group"][people["is_case"]].unique())
         members = np.column_stack([people["group"] == group for group in groups])
         return cls(groups, members, design, np.asarray(pd.factorize(sites)[0]))
@@ -36,7 +36,7 @@ class Model(NamedTuple):
 
 
 def compare_groups(
-    visited: features.Visited, sums: Singles, model: Model, seed: int
+    visited: features.Visited, sums: Singles, model: LinearModel, seed: int
 ) -> pd.DataFrame:
     statistics = _compare_statistics(visited, model, seed)
     statistics["p_adjusted"] /= 1 - BETAS_SHARE
@@ -46,7 +46,7 @@ def compare_groups(
     return tests.assign(p_adjusted=tests["p_adjusted"].clip(upper=1))
 
 
-def _compare_statistics(visited: features.Visited, model: Model, seed: int) -> pd.DataFrame:
+def _compare_statistics(visited: features.Visited, model: LinearModel, seed: int) -> pd.DataFrame:
     k = visited.windows.shape[1]
     measures = np.vstack([visited.fraction.T, visited.dwell_if_visited.T, visited.change_rate])
     found = compare_adjusted(measures, model.members, model.design, model.sites, seed)
@@ -65,7 +65,7 @@ def _compare_statistics(visited: features.Visited, model: Model, seed: int) -> p
     )
 
 
-def _compare_betas(sums: Singles, counts: Floats, model: Model, seed: int) -> pd.DataFrame:
+def _compare_betas(sums: Singles, counts: Floats, model: LinearModel, seed: int) -> pd.DataFrame:
     """Betas are built from the labels, so an ordinary test would find differences in pure noise.
 
     Each shuffle of the labels builds them anew, from windows that are rid of the design's effects.

@@ -1,0 +1,1 @@
+"""A folder for each analysis, with its spec, steps, result and report."""

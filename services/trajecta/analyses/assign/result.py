@@ -1,0 +1,40 @@
+"""The result of `assign`."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from trajecta.analyses.assign.spec import AssignSpec
+from trajecta.analysis import Result
+from trajecta.cohort.summary import CohortSummary
+from trajecta.models.base import NEAREST_REFERENCE
+from trajecta.outcomes.survival.result import Survival
+
+
+class Validation(BaseModel):
+    """How the clusters found afresh agree with those assigned."""
+
+    adjusted_rand_index: float | None = Field(
+        None, description="1 for the same clusters, and near 0 for unrelated ones."
+    )
+    jaccard: list[float | None] = Field([], description="For each of the model's clusters.")
+    sizes: list[int] = Field([], description="Of the clusters found afresh.")
+    reason: str | None = Field(None, description="Why they could not be clustered.")
+
+
+class AssignResult(Result):
+    analysis: Literal["assign"] = Field("assign", description="The kind of job.")
+    cohort: CohortSummary = Field(description="What became of the new patients and their values.")
+    model: str = Field(description="The id of the model that placed them.")
+    rule: str = Field(
+        NEAREST_REFERENCE, description="How the model gives a patient a cluster, in words."
+    )
+    sizes: list[int] = Field(description="How many patients each cluster got.")
+    noise: int = Field(description="How many were placed in no cluster.")
+    unusual: int = Field(description="How many patients are unlike every cluster.")
+    validation: Validation | None = Field(None, description="With `recluster`.")
+    survival: Survival | None = Field(None, description="Of the clusters in this cohort.")
+    spec: AssignSpec = Field(description="With its defaults filled in.")
+
+
+RESULT = AssignResult

@@ -1,0 +1,78 @@
+"""The result of `connectivity_states`."""
+
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, Field
+
+from trajecta.analyses.connectivity_states.spec import StatesSpec
+from trajecta.analysis import Result
+from trajecta.artifact import Artifact
+from trajecta.connectivity.states.results import KScore, StateEvidence, StateTables
+from trajecta.errors import NotFoundError
+
+TABLES = Artifact("states", StateTables, keep=True)  # by the method's id
+
+
+class States(BaseModel):
+    """One method's states, fitted to everyone for description."""
+
+    id: str = Field(description="For `?model=`.")
+    algorithm: str = Field(description="How the windows were clustered.")
+    k: int = Field(description="The number of states.")
+    occupancy: list[float] = Field(description="Each state's share of all windows.")
+    noise_state: int | None = Field(None, description="DBSCAN's noise counts as a state.")
+    evidence: StateEvidence | None = Field(None, description="Null in results of version 0.1.")
+
+
+class Classification(BaseModel):
+    method: str | None = Field(None, description="The `id` in `states`; null for a baseline.")
+    algorithm: str | None = Field(None, description="That found the states; null for a baseline.")
+    features: str = Field(description="What the classifier saw.")
+    classifier: str = Field(description="Its name.")
+    auc: float = Field(description="On held-out people, from pairs within folds.")
+    auc_interval: tuple[float, float] = Field(description="At 95%.")
+    auc_within_sites: float | None = Field(None, description="Of pairs from one site.")
+    auc_within_sites_interval: tuple[float, float] | None = Field(None, description="At 95%.")
+
+
+class StatesResult(Result):
+    analysis: Literal["connectivity_states"] = Field(
+        "connectivity_states", description="The kind of job."
+    )
+    people: int = Field(description="How many were analysed.")
+    regions: list[str] = Field(description="Those with signal in all of them.")
+    windows: int = Field(description="Of all people together.")
+    exemplars: int = Field(description="The windows at which the spread across edges peaks.")
+    time_unit: Literal["seconds", "samples"] = Field(description="Of starts and dwell times.")
+    states: list[States] = Field(description="One for each method.")
+    adjusted_for: list[str] | None = Field(None, description="Null in results of version 0.1.")
+    inseparable: list[str] = Field([], description="Groups that cannot be told apart from those.")
+    k_scan: list[KScore] = Field(description="How well each k from 2 to 9 fits.")
+    elbow: int | None = Field(description="The k after which more states gain little.")
+    classification: list[Classification] = Field(
+        description="One for each method, kind of features and classifier."
+    )
+    spec: StatesSpec = Field(description="With its defaults filled in.")
+
+    def _table(self, name: str, model: str | None) -> pd.DataFrame:
+        if name == "classification":
+            table = pd.DataFrame([row.model_dump() for row in self.classification])
+            table[["low", "high"]] = table.pop("auc_interval").tolist()
+            return table.drop(columns="auc_within_sites_interval")
+        if (model := model or "m1") not in [each.id for each in self.states]:
+            raise NotFoundError(f"There is no such model. They are m1 to m{len(self.states)}.")
+        kept = self._load(TABLES.of(model))
+        if name != "matrices":
+            return pd.DataFrame(getattr(kept, name))
+        first, second = np.array(self.regions)[np.array(np.triu_indices(len(self.regions), 1))]
+        edges = {"region_a": first, "region_b": second}
+        return pd.concat(
+            pd.DataFrame({"group": group, "state": state, **edges, "value": values})
+            for group, means in zip(kept.groups, kept.means, strict=True)
+            for state, values in enumerate(means.astype(np.float64).round(6))
+        ).reset_index(drop=True)
+
+
+RESULT = StatesResult

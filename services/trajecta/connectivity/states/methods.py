@@ -1,0 +1,86 @@
+"""The methods that cluster windows into states: the same models that cluster patients."""
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from pydantic import Field
+
+from trajecta.distances import DISTANCES
+from trajecta.distances.base import Distance
+from trajecta.models import MODELS, Hierarchical, Model
+from trajecta.models.methods import (
+    BaseMethod,
+    Fields,
+    choice,
+    distance_fields,
+    distances_for,
+    method_class,
+    option_fields,
+    tagged_union,
+)
+
+MOST_STATES = 50
+DEFAULT_ALGORITHM = "kmeans"
+
+# Where windows call for other defaults than a model's own.
+DEFAULTS: dict[str, dict[str, object]] = {
+    "gmm": {"components": 20, "starts": 1},
+    "bayesian_gmm": {"components": 20, "starts": 1},
+    "dbscan": {"distance": "correlation", "eps": 0.3, "min_samples": 100},
+}
+
+K = Annotated[int, Field(ge=2, le=MOST_STATES, description="The number of states.")]
+Components = Annotated[
+    Annotated[int, Field(ge=1, le=500)] | Literal["all"],
+    Field(description="Cluster so many principal components of the windows, or all their edges."),
+]
+
+
+class StateMethod(BaseMethod):
+    components: int | Literal["all"]
+
+    @property
+    def distance_class(self) -> type[Distance]:
+        return DISTANCES[getattr(self, "distance", "euclidean")]
+
+    @property
+    def normalises(self) -> bool:
+        """Whether it clusters a normalised copy of the windows."""
+        return self.components == "all" and self.distance_class.normalises
+
+    @property
+    def n_states(self) -> int | None:
+        """None if the model finds it."""
+        return self.k_of_each_model[0]
+
+
+def _fields(model: type[Model]) -> Fields:
+    fields: Fields = {"k": (K, 5)} if model.takes("n_clusters") else {}
+    if model.needs == "distances":
+        names = distances_for("vectors")
+        fields["distance"] = choice(names, "Between two windows."), "euclidean"
+        fields |= distance_fields(names)
+    fields |= option_fields(model) | {"components": (Components, "all")}
+    fields.pop("metric", None)  # here, `distance` says that
+    for name, default in DEFAULTS.get(model.algorithm, {}).items():
+        fields[name] = fields[name][0], default
+    return fields
+
+
+def _ward() -> type[StateMethod]:
+    """The field's own name for `hierarchical` with that linkage."""
+    fields = {
+        name: field for name, field in _fields(Hierarchical).items() if name in ("k", "components")
+    }
+    fields["linkage"] = choice(["ward"], "Always Ward's."), "ward"
+    return method_class(StateMethod, Hierarchical, "ward", False, fields)
+
+
+METHODS = {
+    name: method_class(StateMethod, model, name, name == DEFAULT_ALGORITHM, _fields(model))
+    for name, model in MODELS.items()
+} | {"ward": _ward()}
+
+if TYPE_CHECKING:
+    AnyStateMethod = StateMethod
+else:
+    AnyStateMethod = tagged_union(METHODS, DEFAULT_ALGORITHM)

@@ -1,1 +1,0 @@
-"""DTW, and ways to read a condensed distance matrix quickly."""

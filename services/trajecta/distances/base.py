@@ -1,0 +1,107 @@
+"""What every distance can do."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal, Self, TypeVar
+
+import numpy as np
+from pydantic import ConfigDict
+
+from trajecta.arrays import Floats, Ints, Singles
+from trajecta.control import Control
+from trajecta.distances.condensed import row_start
+from trajecta.schema import NOT_GIVEN, Options, validated
+from trajecta.series import Series
+
+Vectors = TypeVar("Vectors", Floats, Singles)
+Kind = Literal["series", "vectors"]
+
+BLOCK = 2_000_000  # distances that are computed at once, between two reports of progress
+
+
+class Distance(Options):
+    """A way to compare two series. Its fields are its options, which specs and estimators take.
+
+    A subclass needs `name`, `title` and `cross`. The rest has defaults that it may improve on.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    name: ClassVar[str]
+    title: ClassVar[str]  # as a methods paragraph says it
+    # Jobs offer it for patients' series, as a `representation`, and for the windows of scans.
+    offered_for: ClassVar[tuple[Kind, ...]] = ("series", "vectors")
+    is_elastic: ClassVar[bool] = False  # it aligns series in time, so their lengths may differ
+    normalises: ClassVar[bool] = False  # whether `normalise` changes anything
+
+    @classmethod
+    def from_options(cls, options: Mapping[str, Any]) -> Self:
+        """An option of another distance is refused, unless it was left open."""
+        given = {
+            name: value
+            for name, value in options.items()
+            if name in cls.model_fields or value not in NOT_GIVEN
+        }
+        return validated(cls, given)
+
+    @property
+    def key(self) -> str:
+        """For the names of artifacts."""
+        return "-".join([self.name, *(str(value) for _, value in self)]).lower()
+
+    def cross(self, queries: Series, targets: Series, control: Control) -> Floats:
+        """The distance from each query (rows) to each target (columns)."""
+        raise NotImplementedError
+
+    def pairwise(self, series: Series, control: Control, rows: range | None = None) -> Floats:
+        """The condensed matrix, or the part of it that holds `rows`."""
+        n = len(series)
+        rows = range(n) if rows is None else rows
+        origin = row_start(n, rows.start)
+        condensed = np.empty(row_start(n, rows.stop) - origin)
+        height = max(1, BLOCK // n)
+        tops = range(rows.start, rows.stop, height)
+        for index, top in enumerate(tops):
+            control.report(index / len(tops))
+            bottom = min(top + height, rows.stop)
+            queries, targets = series.take(np.arange(top, bottom)), series.take(np.arange(top, n))
+            block = self.cross(queries, targets, control.piece(index, len(tops)))
+            above_diagonal = np.triu(np.ones(block.shape, bool), 1)
+            start, stop = row_start(n, top) - origin, row_start(n, bottom) - origin
+            condensed[start:stop] = block[above_diagonal]
+        return condensed
+
+    def pairwise_in_float32(self, vectors: Singles, rows: Ints, control: Control) -> Singles:
+        """The condensed matrix of some rows of a large matrix, which have been normalised."""
+        series, n = Series.from_vectors(vectors[rows]), len(rows)
+        condensed = np.empty(row_start(n, n - 1), np.float32)
+        height = max(1, BLOCK // n)
+        for top in range(0, n, height):
+            bottom = min(top + height, n)
+            piece = control.between(top / n, bottom / n)
+            part = self.pairwise(series, piece, range(top, bottom))
+            condensed[row_start(n, top) : row_start(n, bottom)] = part
+        return condensed
+
+    def normalise(self, vectors: Vectors) -> Vectors:
+        """The vectors in the form in which this distance compares and averages them."""
+        return vectors
+
+    def average(self, members: Series, start: Floats, control: Control) -> Floats:
+        """A centre for the members, shaped like `start`, which is their centre so far."""
+        if self.is_elastic:  # a mean of series that are not aligned would blur their shape
+            return start
+        return np.asarray(self.normalise(members.as_vectors()).mean(axis=0).reshape(start.shape))
+
+    def for_length(self, length: float) -> Self:
+        """With the options filled in that depend on how long the series typically are."""
+        return self
+
+    def for_series(self, series: Series) -> Self:
+        return self.for_length(series.typical_length)
+
+    def cost(self, length: float, channels: int, length_sd: float = 0) -> float:
+        """Roughly the work of one pair, in cells of DTW's table. A core fills 4e9 in a second."""
+        return 4 * length * channels
+
+    def pair_cost(self, series: Series) -> float:
+        return self.cost(float(series.lengths.mean()), series.channels, float(series.lengths.std()))

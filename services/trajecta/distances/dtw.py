@@ -1,0 +1,122 @@
+"""Dynamic time warping, cut into tiles for threads and for cancellation."""
+
+import math
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field
+
+from trajecta.arrays import Floats, Ints
+from trajecta.control import Control
+from trajecta.distances.barycentre import LONGEST_SERIES, improve_barycentre
+from trajecta.distances.base import Distance
+from trajecta.distances.condensed import row_start
+from trajecta.distances.lanes import LANES, aligned_zeros
+from trajecta.distances.table_kernel import fill_tile, scratch_vectors
+from trajecta.errors import FitError
+from trajecta.series import Series
+
+# The size of a tile in cells times channels: about 1 ms to 50 ms of work.
+SMALLEST_TILE, LARGEST_TILE = 5e6, 2e8
+PACKED_VALUES = 40_000  # of a tile's targets, so that they stay in the second-level cache
+
+
+class DTW(Distance):
+    """The root of the summed squared gaps along the best path, which all channels share."""
+
+    name = "dtw"
+    title = "dynamic time warping distances"
+    offered_for = ("series",)
+    is_elastic = True
+
+    radius: Literal["auto"] | Annotated[int, Field(ge=0)] | None = Field(
+        "auto",
+        description="How many steps a value may be shifted. auto is a tenth of the length, and "
+        "null is no limit.",
+    )
+
+    @property
+    def band(self) -> int | None:
+        assert self.radius != "auto", "call for_series first"
+        return self.radius
+
+    def for_length(self, length: float) -> Self:
+        if self.radius != "auto":
+            return self
+        return self.model_copy(update={"radius": math.ceil(length / 10)})
+
+    def cross(self, queries: Series, targets: Series, control: Control) -> Floats:
+        if len(targets) < len(queries):  # a few targets would leave most vector lanes empty
+            return self.cross(targets, queries, control).T
+        out = np.empty((len(queries), len(targets)))
+        out_offsets = np.arange(len(queries)) * len(targets)
+        _fill(queries, targets, self, np.zeros_like(out_offsets), out_offsets, out.ravel(), control)
+        return out
+
+    def pairwise(self, series: Series, control: Control, rows: range | None = None) -> Floats:
+        n = len(series)
+        rows = range(n) if rows is None else rows
+        numbers = np.arange(rows.start, rows.stop)
+        origin = row_start(n, rows.start)
+        out = np.empty(row_start(n, rows.stop) - origin)
+        queries = Series(series.values, series.offsets[rows.start : rows.stop + 1])
+        out_offsets = row_start(n, numbers) - origin - numbers - 1
+        _fill(queries, series, self, numbers + 1, out_offsets, out, control)
+        return out
+
+    def average(self, members: Series, start: Floats, control: Control) -> Floats:
+        """One step of DTW barycentre averaging."""
+        if max(members.lengths.max(), len(start)) > LONGEST_SERIES:
+            raise FitError(f"Barycentres take series of up to {LONGEST_SERIES:,} points.")
+        return improve_barycentre(start, members, self.band, control)
+
+    def cost(self, length: float, channels: int, length_sd: float = 0) -> float:
+        width = length if self.band is None else min(length, 2 * self.band + 4 + length_sd)
+        return length * width * channels
+
+
+def _fill(
+    queries: Series,
+    targets: Series,
+    dtw: DTW,
+    wanted_from: Ints,
+    out_offsets: Ints,
+    out: Floats,
+    control: Control,
+) -> None:
+    if out.size == 0:
+        return
+    lengths = targets.lengths
+    longest = int(max(lengths.max(), queries.lengths.max()))
+    band = longest if dtw.band is None else min(dtw.band, longest)
+    cost = dtw.pair_cost(targets)
+    pairs = np.clip(out.size * cost / (16 * control.threads), SMALLEST_TILE, LARGEST_TILE) / cost
+    # Each tile packs its targets anew, which pays only if enough queries then use them.
+    least_rows = 1 + int(512 / lengths.mean())
+    width = min(pairs / least_rows, PACKED_VALUES / (lengths.mean() * targets.channels))
+    width = min(len(targets), LANES * math.ceil(width / LANES))
+    height = math.ceil(pairs / width)
+
+    def fill(corner: tuple[int, int]) -> None:
+        top, left = corner
+        by_length = left + np.argsort(lengths[left : left + width], kind="stable")
+        fill_tile(
+            queries.values,
+            queries.offsets[top : top + height + 1],
+            targets.values,
+            targets.offsets,
+            by_length,
+            band,
+            wanted_from[top : top + height],
+            out_offsets[top : top + height],
+            out,
+            aligned_zeros(scratch_vectors(lengths[by_length], longest, targets.channels)),
+            longest,
+        )
+
+    corners = [
+        (top, left)
+        for top in range(0, len(queries), height)
+        for left in range(wanted_from[top], len(targets), width)
+    ]
+    control.map(fill, corners)

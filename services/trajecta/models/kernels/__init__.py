@@ -1,0 +1,1 @@
+"""The numerical work of the models, on plain arrays."""

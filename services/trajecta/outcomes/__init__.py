@@ -1,0 +1,1 @@
+"""What clusters are compared by: their courses, covariates, progression and survival."""

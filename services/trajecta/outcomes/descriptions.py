@@ -1,0 +1,54 @@
+"""Tables that describe who is in one model's clusters."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from trajecta.arrays import Floats, Ints
+from trajecta.series import Series
+from trajecta.statistics.groups import MAX_CATEGORIES, adjust, compare
+
+
+def values(
+    observed: Series, times: Floats, names: list[str], labels: Ints, ids: pa.ChunkedArray
+) -> pd.DataFrame:
+    """Every value that was used, at its point of the timeline."""
+    patients = ids.take(observed.owners).to_pandas()
+    columns = {"patient": patients, "cluster": labels[observed.owners]}
+    tables = (
+        pd.DataFrame(columns | {"biomarker": name, "time": time, "value": value}).dropna()
+        for name, time, value in zip(names, times.T, observed.values.T, strict=True)
+    )
+    return pd.concat(tables, ignore_index=True)
+
+
+def transitions(diagnoses: pd.DataFrame, stages: list[str], labels: Ints) -> pd.DataFrame:
+    """Patients by first and last diagnosis."""
+    known = diagnoses.assign(cluster=labels).dropna().astype(int)
+    table = known.groupby(["cluster", "first", "last"]).size().rename("patients").reset_index()
+    table["share"] = table["patients"] / table.groupby("cluster")["patients"].transform("sum")
+    return table.assign(**{end: np.array(stages)[table[end]] for end in ("first", "last")})
+
+
+def covariates(values: pd.DataFrame, labels: Ints) -> pd.DataFrame:
+    """A row per covariate, cluster and category. The test, without noise, stands in each row."""
+    clustered, names = labels >= 0, list(values.columns)
+    tests = pd.DataFrame([compare(values[name][clustered], labels[clustered]) for name in names])
+    tests.insert(2, "p_holm", adjust(tests["p_value"].to_numpy(np.float64)))
+    rows: list[dict[str, object]] = []
+    for name, column in values.items():
+        levels = [] if column.dtype.kind == "f" else sorted(column.dropna().unique())
+        for cluster, part in column.groupby(labels):
+            row = {"covariate": name, "cluster": cluster, "known": part.count()}
+            row["missing"] = part.isna().sum()
+            if column.dtype.kind == "f":
+                rows.append(row | {"mean": part.mean(), "sd": part.std()})
+            elif not 0 < len(levels) <= MAX_CATEGORIES:
+                rows.append(row)
+            else:
+                counts = part.value_counts().reindex(levels, fill_value=0)
+                shares = counts / (part.count() or np.nan)
+                rows += [row | {"level": x, "count": counts[x], "share": shares[x]} for x in levels]
+    columns = ["covariate", "cluster", "known", "missing", "mean", "sd", "level", "count", "share"]
+    table = pd.DataFrame(rows, columns=columns).astype({"count": "Int64", "level": "str"})
+    return table.merge(tests.assign(covariate=names), on="covariate")

@@ -1,0 +1,203 @@
+"""A landmark analysis: who is at risk then, and in which cluster by what was known then.
+
+A patient's cluster in the result rests on their whole course, and whoever has a long course has
+lived long. So for survival, everyone is placed anew from their values up to the landmark alone.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from trajecta.analysis import Workspace, kept_table
+from trajecta.arrays import Floats, Ints
+from trajecta.clustering.saved import SavedModel
+from trajecta.cohort.cohort import Biomarker, Cohort, build_cohort
+from trajecta.cohort.options import Covariate, as_covariates
+from trajecta.cohort.patients import Sources, read_covariate
+from trajecta.cohort.timeline import one_per_visit
+from trajecta.cohort.transforms import TRANSFORMS
+from trajecta.cohort.warnings import NOTABLE
+from trajecta.errors import some
+from trajecta.outcomes.survival.comparison import compare_clusters, kaplan_meier
+from trajecta.outcomes.survival.options import SurvivalOptions
+from trajecta.outcomes.survival.reading import COMPETING, EVENT, Outcomes
+from trajecta.outcomes.survival.result import Survival, SurvivalComparison
+
+STATUSES = ["censored", "event", "competing"]
+LEAST_AGREEMENT = 0.8
+
+
+@dataclass
+class Study:
+    """All patients of a table. `cohort` and `labels` are those of their whole courses."""
+
+    sources: Sources
+    biomarkers: Mapping[str, Biomarker]
+    outcomes: Outcomes
+    cohort: Cohort
+    labels: Ints
+    are_references: bool = False  # whether the model places by these very patients
+
+
+def analyse_survival(
+    work: Workspace[Any],
+    study: Study,
+    saved: SavedModel,
+    options: SurvivalOptions,
+    covariates: list[Covariate],
+) -> SurvivalComparison:
+    """Also keeps the tables `survival` and `landmark`."""
+    visits, outcomes = study.sources.visits, study.outcomes.table
+    landmark = _default_landmark(study, saved) if options.landmark is None else options.landmark
+    cluster = _clusters_at(landmark, study, saved, work)
+    reasons: dict[str, Any] = {
+        "without_outcome": outcomes.isna().any(axis=1),
+        "ended_before_entry": outcomes["time"] < visits.first_and_last_times()[0],
+        "ended_before_landmark": outcomes["time"] <= landmark,
+        "without_value": np.isnan(cluster),
+        "in_no_cluster": cluster < 0,
+    }
+    reason: Ints = np.select(list(reasons.values()), list(np.arange(len(reasons))), -1)
+    at_risk = outcomes.assign(cluster=cluster)[reason < 0].astype({"status": int, "cluster": int})
+
+    def by_cluster(rows: pd.DataFrame) -> list[int]:
+        return [int(n) for n in np.bincount(rows["cluster"], minlength=saved.n_clusters)]
+
+    ended_early = (reason >= 0) & (outcomes["time"] <= landmark)
+    left_out: dict[str, Any] = {name: int((reason == at).sum()) for at, name in enumerate(reasons)}
+    survival = Survival(
+        model=saved.model,
+        clock=study.outcomes.clock,
+        landmark=landmark,
+        at_risk=by_cluster(at_risk),
+        events=by_cluster(at_risk[at_risk["status"] == EVENT]),
+        competing_events=by_cluster(at_risk[at_risk["status"] == COMPETING]),
+        events_before_landmark=int((ended_early & (outcomes["status"] == EVENT)).sum()),
+        agreement=_agreement(study, at_risk["cluster"]),
+        filled_after_event=_filled_after_event(study),
+        **left_out,
+    )
+    adjusting = _adjustment_set(study.sources, options, covariates, at_risk.index, survival)
+    compare_clusters(survival, at_risk, adjusting)
+
+    work.save(kept_table("survival"), kaplan_meier(at_risk, landmark))
+    status = outcomes["status"].fillna(-1).to_numpy(np.int64)
+    table = {
+        "patient": visits.ids.to_pandas(),
+        "cluster": at_risk["cluster"].astype("Int64").reindex(outcomes.index),
+        "time": outcomes["time"],
+        "status": pd.array(STATUSES, dtype="str").take(status, allow_fill=True),
+        "excluded": pd.array(list(reasons), dtype="str").take(reason, allow_fill=True),
+    }
+    work.save(kept_table("landmark"), pd.DataFrame(table))
+    return SurvivalComparison(
+        survival, study.outcomes.warnings + _warnings(survival, len(outcomes))
+    )
+
+
+def _default_landmark(study: Study, saved: SavedModel) -> float:
+    """The time by which most of those who ever have `min_visits` values have them.
+
+    Without a model and a timeline, nothing can stand for the rest of a course. Then it is the
+    timeline's end, or else the time by which most courses are over.
+    """
+    spec, sources, cohort = saved.preparation, study.sources, study.cohort
+    if spec.fill == "model" and spec.is_on_timeline:
+        reached = []
+        for values, _ in study.biomarkers.values():
+            visits = one_per_visit(values, sources.visits.time_unit)
+            number = np.arange(len(visits.patient)) - np.searchsorted(
+                visits.patient, visits.patient
+            )
+            enough = visits._replace(value=visits.time).where(number == spec.min_visits - 1)
+            reached.append(sources.per_patient(enough))
+        if np.isfinite(all_reached := np.max(reached, axis=0)).any():
+            return float(np.nanquantile(all_reached, 0.5, method="higher"))
+    if cohort.summary.timeline:
+        return max(points[-1] for points in cohort.summary.timeline.values())
+    last_times = cohort.times[cohort.observed.offsets[1:] - 1, 0]
+    return float(np.median(last_times)) if len(last_times) else 0.0
+
+
+def _clusters_at(landmark: float, study: Study, saved: SavedModel, work: Workspace[Any]) -> Floats:
+    """Each patient's cluster by their values up to then; NaN for one who has none."""
+    so_far = {}
+    for name, (values, counts) in study.biomarkers.items():
+        # Patients who were not clustered may have values that the transform does not take.
+        if transform := saved.preparation.transform.get(name):
+            values = values.where(TRANSFORMS[transform].takes(values.value))
+        so_far[name] = Biomarker(values.until(landmark), counts)
+    any_value = saved.preparation.fill == "model"
+    visits = study.sources.visits
+    visits = replace(visits, spec=visits.spec.model_copy(update={"min_visits": 1}))
+    cohort = build_cohort(visits, so_far, {}, work.memory, any_value)
+    placed, own = cohort.reason < 0, None
+    if study.are_references:  # a patient's own whole series would give their future away
+        clustered = study.cohort.reason < 0
+        own = np.where(clustered, np.cumsum(clustered) - 1, -1)[placed]
+    cluster = np.full(len(placed), np.nan)
+    cluster[placed] = saved.place(cohort, work.control, own).labels
+    return cluster
+
+
+def _adjustment_set(
+    sources: Sources,
+    options: SurvivalOptions,
+    covariates: list[Covariate],
+    at_risk: "pd.Index[int]",
+    survival: Survival,
+) -> pd.DataFrame:
+    """The covariates of those at risk, as they were known at the landmark."""
+    by_default = options.adjust_for is None
+    columns, unknown = {}, []
+    for covariate in covariates if by_default else as_covariates(options.adjust_for or []):
+        values = read_covariate(sources, covariate, survival.landmark)[at_risk]
+        if by_default and (covariate.at == "last" or values.isna().sum() > len(values) / 2):
+            unknown.append(covariate.name)
+        else:
+            columns[covariate.name] = values
+    if unknown:
+        survival.notes.append(
+            f"The Cox model is not adjusted for {some(unknown)}, which is not known at the "
+            "landmark for most patients."
+        )
+    return pd.DataFrame(columns, index=at_risk)
+
+
+def _agreement(study: Study, at_landmark: "pd.Series[int]") -> float | None:
+    final = pd.Series(study.labels, np.flatnonzero(study.cohort.reason < 0))
+    both = at_landmark.index.intersection(final.index)
+    return float((final[both] == at_landmark[both]).mean()) if len(both) else None
+
+
+def _filled_after_event(study: Study) -> int:
+    outcomes, cohort = study.outcomes.table[study.cohort.reason < 0], study.cohort
+    ended = outcomes["time"].where(outcomes["status"] > 0).to_numpy()
+    is_later = cohort.times > ended[cohort.observed.owners, None]
+    return int((np.isnan(cohort.observed.values) & is_later).sum())
+
+
+def _warnings(survival: Survival, patients: int) -> list[str]:
+    found, left_out = [], patients - sum(survival.at_risk)
+    events = sum(survival.events) + (lost := survival.events_before_landmark or 0)
+    if (
+        left_out >= NOTABLE * patients
+        or lost > NOTABLE * events
+        or survival.ended_before_entry
+        or survival.without_outcome
+    ):
+        why = "; ".join(f"{count:,} {reason}" for reason, count in survival.left_out().items())
+        found.append(
+            f"Survival is compared from time {survival.landmark:g}, without {left_out:,} of "
+            f"{patients:,} patients: {why}. {lost:,} of {events:,} events came by then."
+        )
+    if survival.agreement is not None and survival.agreement < LEAST_AGREEMENT:
+        found.append(
+            f"At the landmark only {survival.agreement:.0%} of patients are in the cluster of "
+            "their whole course, which blurs differences in survival. A later survival.landmark is "
+            "sharper, but leaves out more events."
+        )
+    return found + survival.notes
