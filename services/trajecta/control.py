@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -64,7 +64,7 @@ class Control:
 
     def between(self, start: float, stop: float) -> "Control":
         """The control for a piece that takes this work from `start` to `stop`."""
-        return replace(self, report=lambda share: self.report(start + (stop - start) * share))
+        return Control(self.threads, lambda share: self.report(start + (stop - start) * share))
 
     def piece(self, index: int, count: int) -> "Control":
         return self.between(index / count, (index + 1) / count)
@@ -75,13 +75,14 @@ class Control:
 
     def map(self, work: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
         """Apply `work`, which should free the GIL, to the items on all threads, in order."""
-        pool = ThreadPoolExecutor(self.threads)
-        apply = pool.map if self.threads > 1 and len(items) > 1 else map
+        is_parallel = self.threads > 1 and len(items) > 1
+        pool = ThreadPoolExecutor(self.threads) if is_parallel else None
         answers = []
         try:
-            for answer in apply(work, items):
+            for answer in pool.map(work, items) if pool else map(work, items):
                 answers.append(answer)
                 self.report(len(answers) / len(items))
         finally:
-            pool.shutdown(cancel_futures=True)
+            if pool:
+                pool.shutdown(cancel_futures=True)
         return answers

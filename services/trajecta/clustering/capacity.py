@@ -98,11 +98,12 @@ def _cost_of_set(
 ) -> Cost:
     """The time of all models and their distances, and the memory of the largest model."""
     sampling = sampling_for(options, patients, memory)
+    scored = most_scored(options, patients, memory)
     pairs_by_view: dict[View, float] = {}
     seconds, most_bytes = 0.0, 0.0
     for method in options.methods:
         view, fits, items = method.view(length), 1, patients
-        pairs = (patients if method.matrices else most_scored(options, patients, memory)) ** 2 / 2
+        pairs = (patients if method.matrices else scored) ** 2 / 2
         if sampling and options.is_for_samples(method):
             fits, items = sampling.samples, sampling.size
             pairs = (fits + 1) * items**2 / 2 + patients * sum(method.ks)

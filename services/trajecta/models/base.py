@@ -158,22 +158,23 @@ class Model(Estimator):
         except FitError as error:
             return [Unfitted(k, str(error)) for k in ks] or [Unfitted(None, str(error))]
 
-        threads_each = max(1, control.threads // max(1, len(possible)))
-        inner = dataclasses.replace(control.between(0.5, 0.5), threads=threads_each)
-
-        def fit_one(k: int | None) -> Self | Unfitted:
+        def fit_one(k: int | None, own: Control) -> Self | Unfitted:
             model = self.with_k(k)
             model.seed_ = self.seed_
             try:
-                return model._fit_and_number(space, shared, inner).with_all_clusters()
+                return model._fit_and_number(space, shared, own).with_all_clusters()
             except FitError as error:
                 return Unfitted(k, str(error))
 
         wanted: list[int | None] = [*possible] or [None]
-        if len(wanted) == 1:
-            return [fit_one(wanted[0]), *impossible]
-        with library_threads(threads_each):
-            return [*control.between(0.5, 1).map(fit_one, wanted), *impossible]
+        rest = control.between(0.5, 1)
+        if shared is not None or len(wanted) == 1:
+            fitted = [fit_one(k, rest.piece(at, len(wanted))) for at, k in enumerate(wanted)]
+        else:  # all the work is still to do, so each k gets a thread
+            alone = Control(1, rest.silent().report)
+            with library_threads(1):
+                fitted = rest.map(lambda k: fit_one(k, alone), wanted)
+        return [*fitted, *impossible]
 
     def fit_copy(self, space: Space, control: Control) -> Self | Unfitted:
         """With the number of clusters that it is set to."""
@@ -266,21 +267,18 @@ class Model(Estimator):
         """From training items, the distance to each cluster that 99% of its members are within."""
         own = self._distances_to_own_cluster(space, labels, control)
         clusters = int(self.reference_labels_.max()) + 1
-        noise, *sizes = np.bincount(labels + 1, minlength=clusters + 1).tolist()
-        ordered, start = own[np.lexsort((own, labels))], noise
-        self.usual_distances_ = np.zeros(clusters)
-        for cluster, size in enumerate(sizes):
-            if size:  # a sample may lack a small cluster
-                self.usual_distances_[cluster] = ordered[
-                    start + math.ceil(USUAL_SHARE * (size - 1))
-                ]
-            start += size
+        sizes = np.bincount(labels + 1, minlength=clusters + 1)  # the first is of the noise
+        # Sorted by cluster and then distance, each one's limit stands at a known place.
+        places = np.cumsum(sizes)[:-1] + np.ceil(USUAL_SHARE * (sizes[1:] - 1)).astype(int)
+        limits = own[np.lexsort((own, labels))].take(places, mode="clip")
+        self.usual_distances_ = np.where(sizes[1:] > 0, limits, 0)  # a sample may lack a cluster
 
     def _distances_to_own_cluster(self, space: Space, labels: Ints, control: Control) -> Floats:
         if self.refers_to_members_:  # within a sample they are further apart, which errs safely
             return space.nearest_other(control)
-        distances, clusters = self._distances_to_clusters(space, control)
-        return np.asarray(distances[np.arange(len(space)), np.searchsorted(clusters, labels)])
+        distances = space.distances_to(self.references_.items, control)
+        is_own = labels[:, None] == self.reference_labels_
+        return np.asarray(np.where(is_own, distances, np.inf).min(axis=1))
 
     def _distances_to_clusters(
         self, space: Space, control: Control, own: Ints | None = None

@@ -24,6 +24,7 @@ class Estimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     """Subclasses are dataclasses. A field with `Annotated[type, Field(...)]` is checked by it."""
 
     @classmethod
+    @functools.cache
     def declared(cls) -> dict[str, tuple[Any, Any]]:
         """The type and default of each parameter that is declared in that way."""
         fields = dataclasses.fields(cls)

@@ -75,7 +75,10 @@ class KMedoids(CentreModel):
         self._refer_to(space, space.subset(self.medoid_indices_).items)
         return labels
 
-    def _fit_and_number(self, space: Space, shared: object, control: Control) -> Self:
-        super()._fit_and_number(space, shared, control)
-        self.medoid_indices_ = self.medoid_indices_[np.argsort(self.labels_[self.medoid_indices_])]
+    def take_labels(self, labels: Ints) -> Self:
+        super().take_labels(labels)
+        if hasattr(self, "medoid_indices_"):  # a restored model has its medoids, but no indices
+            self.medoid_indices_ = self.medoid_indices_[
+                np.argsort(self.labels_[self.medoid_indices_])
+            ]
         return self

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from trajecta.arrays import Bools, Ints
+from trajecta.control import Control
 from trajecta.io.summary import Reading
 
 _ABSENT = ("", "NA", "N/A", "n.a.", "NaN", "null", "<NA>", "NaT", "#N/A", "#NULL!", ".", "\\N")
@@ -21,6 +22,11 @@ def _in_any_case(words: Iterable[str]) -> pa.Array:
 ABSENT = _in_any_case(_ABSENT)
 # "None" or "-" can be a real category, so these count only among numbers and times.
 ABSENT_NUMBER = _in_any_case(_ABSENT_NUMBER)
+
+
+def column_threads(columns: list[pa.Array]) -> Control:
+    """For work on each column of a table. In a small one, threads cost more than they give."""
+    return Control() if sum(map(len, columns)) > 100_000 else Control(1)
 
 
 class Grid(NamedTuple):

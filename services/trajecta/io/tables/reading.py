@@ -10,10 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from trajecta.arrays import Bools, Ints
-from trajecta.control import Control
 from trajecta.errors import InputError
 from trajecta.io.summary import Reading, Summary
-from trajecta.io.tables.cells import ABSENT, Grid, is_text, mask, without
+from trajecta.io.tables.cells import ABSENT, Grid, column_threads, is_text, mask, without
 from trajecta.io.tables.compression import gunzip
 from trajecta.io.tables.footer import footer_rows
 from trajecta.io.tables.formats import read_grid
@@ -43,7 +42,9 @@ def read_frame(frame: pd.DataFrame, kind: Literal["table", "series"] = "table") 
 
 def _finish(grid: Grid, kind: Literal["table", "series"], digest: str) -> Table:
     header = [" ".join(name.replace("\0", "").split()) for name in grid.header]
-    columns = Control().map(_tidied, grid.columns) if kind == "table" else grid.columns
+    columns = (
+        column_threads(grid.columns).map(_tidied, grid.columns) if kind == "table" else grid.columns
+    )
     used = [at for at, c in enumerate(columns) if header[at] or c.null_count < len(c)]
     if len(used) < 2:
         raise InputError("The table needs two columns or more, split by , ; | or tabs.")

@@ -7,9 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from trajecta.arrays import Bools, Ints
-from trajecta.control import Control
 from trajecta.io.summary import Column, Kind
-from trajecta.io.tables.cells import ABSENT_NUMBER, encode, is_text, without
+from trajecta.io.tables.cells import ABSENT_NUMBER, column_threads, encode, is_text, without
 from trajecta.io.tables.numbers import decimal_marks, parse_numbers
 from trajecta.io.tables.times import parse_times
 from trajecta.io.tables.visit_labels import read_label
@@ -24,10 +23,11 @@ def survey(
 ) -> list[Column]:
     """In a text file, a column that does not show its decimal mark takes that of the others."""
     columns = [column.chunk(0) for column in table.combine_chunks().columns]  # without a copy
-    marks = marks or Control().map(decimal_marks, columns)
+    threads = column_threads(columns)
+    marks = marks or threads.map(decimal_marks, columns)
     in_file = set().union(*marks) if typed_by_hand else set()
     each = zip(table.column_names, columns, (own or in_file for own in marks), strict=True)
-    return Control().map(lambda column: _describe(*column, rows), list(each))
+    return threads.map(lambda column: _describe(*column, rows), list(each))
 
 
 def _describe(name: str, cells: pa.Array, marks: set[str], rows: Ints) -> Column:
