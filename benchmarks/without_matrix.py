@@ -3,7 +3,6 @@
 import tempfile
 from pathlib import Path
 
-import pyarrow.csv
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.interfaces import over_http
@@ -16,15 +15,14 @@ PATIENTS = 1_000_000
 
 def main(folder):
     print_machine()
-    visits, groups = cohorts.simulate(PATIENTS, 5)
-    pyarrow.csv.write_csv(visits, path := folder / "visits.csv")
+    groups = cohorts.write(path := folder / "visits.csv", PATIENTS, 5)
     print_row("Algorithm", "Time, s", "Memory, GB", "ARI with the planted groups", header=True)
     with Embedded(folder) as service:
         for algorithm in ("kmeans", "gmm", "som"):
             methods = [{"algorithm": algorithm, "representation": "visits"}]
             run = over_http(service, path, cohorts.SPEC | {"methods": methods})
             agreement = adjusted_rand_score(groups, run.table.cluster)
-            print_row(algorithm, f"{run.seconds:.1f}", f"{run.bytes / 1e9:.1f}", f"{agreement:.3f}")
+            print_row(algorithm, f"{run.seconds:.1f}", f"{run.memory / 1e9:.1f}", f"{agreement:.3f}")
 
 
 if __name__ == "__main__":
