@@ -22,7 +22,9 @@ def main(folder):
             methods = [{"algorithm": algorithm, "representation": "visits"}]
             run = over_http(service, path, cohorts.SPEC | {"methods": methods})
             agreement = adjusted_rand_score(groups, run.table.cluster)
-            print_row(algorithm, f"{run.seconds:.1f}", f"{run.memory / 1e9:.1f}", f"{agreement:.3f}")
+            print_row(
+                algorithm, f"{run.seconds:.1f}", f"{run.memory / 1e9:.1f}", f"{agreement:.3f}"
+            )
 
 
 if __name__ == "__main__":

@@ -35,8 +35,9 @@ def suggest(name: str, known: Iterable[str]) -> str:
 
 def in_rows(numbers: Iterable[int], most: int = 5) -> str:
     listed = sorted(numbers)
-    more = f" and {len(listed) - most:,} more" * (len(listed) > most)
-    return f"row{'s' * (len(listed) > 1)} {', '.join(map(str, listed[:most]))}{more}"
+    more = f" and {len(listed) - most:,} more" if len(listed) > most else ""
+    rows = "rows" if len(listed) > 1 else "row"
+    return f"{rows} {', '.join(map(str, listed[:most]))}{more}"
 
 
 def some(names: Iterable[object], most: int = 5) -> str:

@@ -1,5 +1,6 @@
 """Running an analysis in this process, with the same steps that workers run."""
 
+import functools
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -42,7 +43,7 @@ class _InMemory(Workspace[Any]):
         return saved
 
     def load(self, artifact: Artifact[Value]) -> Value:
-        value: Value = (self.kept if artifact.keep else self.scratch)[artifact.name]
+        value: Value = _look_up(self.kept if artifact.keep else self.scratch, artifact)
         return value
 
     def save(self, artifact: Artifact[Value], value: Value) -> None:
@@ -60,8 +61,30 @@ def run(
 ) -> Result:
     """Run an analysis on a DataFrame or a file, or on the data inside the spec.
 
-    Any other dataset or job that the spec names is looked up in `others`, or else read as a path.
-    `sheet` is for data in a workbook. `progress` is called with a share from 0 to 1 and the stage.
+    Parameters
+    ----------
+    spec : dict
+        As `POST /jobs` takes it, without `dataset`.
+    data : DataFrame or path, optional
+    others : dict, optional
+        Any other dataset or job that the spec names is looked up here, or else read as a path.
+    sheet : str, optional
+        For data in a workbook that has several.
+    threads : int, optional
+        By default all cores. The result does not depend on it.
+    progress : callable, optional
+        It is called with a share from 0 to 1, and the stage.
+
+    Returns
+    -------
+    Result
+        The summary, with `labels()`, `tables` and `report()`.
+
+    Examples
+    --------
+    >>> series = {"a": [1, 1, 1], "b": [1, 2, 1], "c": [1, 5, 9], "d": [2, 5, 8]}
+    >>> run({"series": series, "methods": [{"k": 2}]}).labels()["cluster"].tolist()
+    [0, 0, 1, 1]
     """
     spec = spec.model_copy() if isinstance(spec, Spec) else parse_spec(spec)
     sources = dict(others or {})
@@ -98,8 +121,11 @@ def run(
             execute(part)
         outcome = execute(outcome.then)
     assert outcome is not None
-    work.datasets, work.sources, work.scratch = {}, {}, {}  # the result holds on to the rest
-    return outcome.attach(work.load)
+    return outcome.attach(functools.partial(_look_up, work.kept))
+
+
+def _look_up(values: dict[str, Any], artifact: Artifact[Any]) -> Any:
+    return values[artifact.name]
 
 
 def _read(data: Data | Result, sheet: str | None) -> Dataset:

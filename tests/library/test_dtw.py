@@ -93,7 +93,7 @@ def test_bad_series_are_named(series, message):
 def test_pair_indexes_are_64_bit():
     n = 3_000_000
     assert row_start(n, np.array([n - 2]))[0] == pair_index(n, n - 1, n - 2) == n * (n - 1) // 2 - 1
-    # The kernel subtracts a stretch's start from such indexes; the last rows need little memory.
+    # The kernel subtracts a tile's start from such indexes; the last rows need little memory.
     series = pack(np.arange(100_000.0)[:, None])
     last = DTW(radius=None).pairwise(series, Control(1), range(99_997, 100_000))
     np.testing.assert_array_equal(last, [1, 2, 1])

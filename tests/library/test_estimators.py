@@ -14,6 +14,7 @@ from scipy.spatial.distance import pdist
 from sklearn import mixture
 from sklearn.base import clone
 from sklearn.datasets import make_blobs
+from sklearn.exceptions import NotFittedError
 from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -25,6 +26,7 @@ from trajecta import InputError, pairwise_distances
 from trajecta.control import Control
 from trajecta.distances import DISTANCES, make_distance
 from trajecta.models import (
+    DBSCAN,
     MODELS,
     GaussianMixture,
     Hierarchical,
@@ -55,7 +57,15 @@ def test_scikit_learns_own_checks(estimator, check):
 
 @pytest.mark.parametrize(
     "module",
-    sorted(["trajecta.distances", "trajecta.models", *{m.__module__ for m in MODELS.values()}]),
+    sorted(
+        [
+            "trajecta.runner",
+            "trajecta.connectivity.hoeffding",
+            "trajecta.distances",
+            "trajecta.models",
+            *{m.__module__ for m in MODELS.values()},
+        ]
+    ),
 )
 def test_the_examples_in_docstrings(module):
     failed, attempted = doctest.testmod(importlib.import_module(module))
@@ -170,3 +180,13 @@ def test_distances_between_vectors_are_scipys_whole_in_tiles_and_in_float32(seed
     np.testing.assert_allclose(np.concatenate(tiles), expected, atol=1e-12)
     compact = distance.pairwise_in_float32(distance.normalise(vectors), np.arange(12), Control())
     np.testing.assert_allclose(compact, expected, atol=1e-5)
+
+
+def test_a_fit_that_fails_changes_nothing():
+    with pytest.raises(InputError):
+        (model := DBSCAN(min_samples=5)).fit([[1], [2]])
+    with pytest.raises(NotFittedError):
+        model.predict([[1]])
+    with pytest.raises(InputError):
+        model.fit(POINTS).fit([[1], [2]])
+    np.testing.assert_array_equal(model.predict(POINTS), model.labels_)

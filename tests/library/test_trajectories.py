@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -149,3 +151,10 @@ def test_mistakes_are_named(change, message):
 def test_mistakes_with_series_are_named(spec, message):
     with pytest.raises(trajecta.InputError, match=message):
         trajecta.run(spec)
+
+
+def test_a_result_can_be_passed_between_processes():
+    result = trajecta.run(SIMPLE, two_groups(), progress=lambda *_: None)
+    passed = pickle.loads(pickle.dumps(result))
+    assert passed.spec == result.spec
+    assert passed.labels().equals(result.labels())

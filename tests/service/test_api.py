@@ -14,6 +14,7 @@ import trajecta
 from tests.examples import LONG, PBC_EXPECTED, SIMPLE, two_groups, walks
 from tests.harness import TRAJECTA, environment, problem, wait_until
 from tests.images import image_zip, nifti, planted_images
+from trajecta.io.writing import to_csv
 
 
 def test_a_job_gives_what_the_library_gives(api):
@@ -239,3 +240,16 @@ def test_the_process_that_only_starts_slots_loads_no_numeric_stack():
         "import sys, trajecta_worker.app; sys.exit(bool({'numba', 'sklearn'} & set(sys.modules)))"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_selected_models_tables_are_stored_and_equal_the_librarys(api):
+    visits = two_groups(60).query("t < 24 or x < 12").assign(age=lambda rows: rows.id.str.len())
+    spec = SIMPLE | {"covariates": ["age"], "methods": [{"k": [2, 3]}]}
+    here = trajecta.run(spec, visits)
+    for evidence in (False, True):
+        job = api.run(spec | {"dataset": api.upload(visits), "evidence": evidence})
+        assert api.get(f"{job}/result").json()["described"] == here.selected
+        for name in ("courses", "trends", "covariates"):
+            for model in ("m1", "m2"):
+                answer = api.get(f"{job}/tables/{name}", params={"model": model})
+                assert answer.content == to_csv(here.table(name, model))

@@ -17,7 +17,7 @@ from trajecta.distances.space import Space
 from trajecta.errors import InputError
 from trajecta.models import from_state
 from trajecta.models.admissibility import Admissibility
-from trajecta.models.base import Placement
+from trajecta.models.placing import Placement
 from trajecta.models.state import State
 
 

@@ -105,13 +105,13 @@ def check_descriptors(
     columns = spec.columns
     if columns and columns.variable:  # the names are cells, which the summary does not list
         return
-    tables = [(summary, columns is not None and columns.time is None)] + [(second, True)] * bool(
-        second
-    )
+    # Each table, and whether it has a row per patient.
+    tables = [(summary, columns is not None and columns.time is None)]
+    if second:
+        tables.append((second, True))
     for field, name in wanted:
         if not any(
             descriptor_columns(table, spec, name, None).columns if is_wide else table.find(name)
             for table, is_wide in reversed(tables)
-            if table
         ):
             summary.column(name, field)

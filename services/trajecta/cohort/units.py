@@ -72,7 +72,7 @@ def _unit_of(
         if (len(units) > 1 and is_sure) or any(
             _lie_apart(values, commonest, unit == o) for o in others
         ):
-            listed = some([*sorted(units), *["no unit"] * bool((unit < 0).any())], 10)
+            listed = some([*sorted(units), "no unit"] if (unit < 0).any() else sorted(units), 10)
             raise InputError(
                 f"{name!r} has several units in column {column.name!r}: {listed}. Convert it to one"
                 + ("." if given else ", or name the column of its units."),

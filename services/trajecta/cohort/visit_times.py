@@ -36,7 +36,7 @@ def read_times(
     if column.kind == "visit_code" or spec.visit_times:
         codes, words = dataset.texts(column, missing=[*missing, *ABSENT_NUMBER.to_pylist()])
         found = label_times(words, spec.visit_times, unit)
-        warnings = about_order(column.name) * found.is_order
+        warnings = about_order(column.name) if found.is_order else []
         present = {spelling(word) for word in words}
         if unused := [label for label in spec.visit_times if spelling(label) not in present]:
             warnings.append(f"No row has the visit {some(unused)} of visit_times.")
@@ -47,7 +47,8 @@ def read_times(
         is_number = bool(_VISIT_NUMBER.fullmatch(loosely(column.name)))
         doubts = Doubts(spec.lists_codes(column.name), 0 if is_number else LEAST_CODE)
         warnings += check_codes(column.name, time, dataset.rows, doubts)
-        warnings += about_order(column.name) * is_number
+        if is_number:
+            warnings += about_order(column.name)
     if column.kind == "clock":
         _check_midnight(column, time, patient)
     return RowTimes(_from_event_rows(dataset, time, patient), unit, warnings, unit == "days")

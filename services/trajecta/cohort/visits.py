@@ -185,7 +185,8 @@ class Visits:
         if layout.unread:
             read = some(each.column.name for each in layout.columns)
             self.warn([f"{name!r} is read from {read}, and not from {some(layout.unread)}."])
-        self.warn(about_order(name) * layout.is_order)
+        if layout.is_order:
+            self.warn(about_order(name))
         if layout.columns and all(np.isnan(each.time) for each in layout.columns):
             raise InputError(f"No column of {name!r} has a time.", field="visit_times")
         return layout.columns or [VisitColumn(summary.column(name, name))]

@@ -22,7 +22,8 @@ def about_cohort(cohort: CohortSummary, spec: Preparation, any_value: bool = Fal
         for sentence in _about_values(counts, how_filled):
             alike[sentence].append(name)
     for sentence, names in alike.items():
-        found.append(sentence.format(f"{'each of ' * (len(names) > 1)}{', '.join(names)}"))
+        subject = names[0] if len(names) == 1 else f"each of {', '.join(names)}"
+        found.append(sentence.format(subject))
     return found
 
 
@@ -50,7 +51,7 @@ def _reasons_for_exclusion(spec: Preparation, any_value: bool) -> dict[str, str]
     few = "no value" if any_value else f"fewer than {spec.min_visits} values of a biomarker"
     on_points = spec.fill == "carry_forward" and spec.is_on_timeline
     return {
-        "too_few_visits": few + " on different points of the timeline" * on_points,
+        "too_few_visits": few + (" on different points of the timeline" if on_points else ""),
         "visits_outside_timeline": f"{few} in the period of the timeline, but more outside it",
         "no_variability": "a biomarker that never changes",
         "first_stage_throughout": "the first diagnosis throughout",

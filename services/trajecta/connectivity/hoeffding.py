@@ -24,7 +24,23 @@ Counts = NDArray[np.int32]
 
 
 def hoeffding_phi2(x: ArrayLike, ys: ArrayLike) -> Floats:
-    """The dependence of `x`, of shape (n,), with each row of `ys`, of shape (m, n)."""
+    """Hoeffding's Φ²: near 0 for independent series, and 1 for two that rise together.
+
+    Parameters
+    ----------
+    x : array of shape (n,)
+    ys : array of shape (m, n)
+
+    Returns
+    -------
+    array of shape (m,)
+        The dependence of `x` with each row of `ys`.
+
+    Examples
+    --------
+    >>> hoeffding_phi2([1, 2, 3, 4, 5], [[1, 4, 9, 16, 25], [7, 7, 7, 7, 7]]).round(2)
+    array([1., 0.])
+    """
     x, ys = for_kernel(x), for_kernel(ys)
     if x.ndim != 1 or ys.shape[1:] != x.shape or len(x) < 2:
         raise InputError("x must have shape (n,) and ys (m, n), with n at least 2.")

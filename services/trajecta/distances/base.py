@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal, Self, TypeVar
+from urllib.parse import quote
 
 import numpy as np
 from pydantic import ConfigDict
@@ -9,6 +10,7 @@ from pydantic import ConfigDict
 from trajecta.arrays import Floats, Ints, Singles
 from trajecta.control import Control
 from trajecta.distances.condensed import row_start
+from trajecta.errors import FitError
 from trajecta.schema import NOT_GIVEN, Options, validated
 from trajecta.series import Series
 
@@ -46,7 +48,8 @@ class Distance(Options):
     @property
     def key(self) -> str:
         """For the names of artifacts."""
-        return "-".join([self.name, *(str(value) for _, value in self)]).lower()
+        words = [self.name, *(quote(str(value), safe="") for _, value in self)]
+        return "-".join(words).lower()
 
     def cross(self, queries: Series, targets: Series, control: Control) -> Floats:
         """The distance from each query (rows) to each target (columns)."""
@@ -88,8 +91,8 @@ class Distance(Options):
 
     def average(self, members: Series, start: Floats, control: Control) -> Floats:
         """A centre for the members, shaped like `start`, which is their centre so far."""
-        if self.is_elastic:  # a mean of series that are not aligned would blur their shape
-            return start
+        if self.is_elastic and members.lengths.max() > 1:  # a plain mean would blur their shape
+            raise FitError(f"{self.name} has no average of its own. Use kmedoids.")
         return np.asarray(self.normalise(members.as_vectors()).mean(axis=0).reshape(start.shape))
 
     def for_length(self, length: float) -> Self:

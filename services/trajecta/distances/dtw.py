@@ -29,7 +29,7 @@ class DTW(Distance):
     offered_for = ("series",)
     is_elastic = True
 
-    radius: Literal["auto"] | Annotated[int, Field(ge=0)] | None = Field(
+    radius: Literal["auto"] | Annotated[int, Field(ge=0, le=10**15)] | None = Field(
         "auto",
         description="How many steps a value may be shifted. auto is a tenth of the length, and "
         "null is no limit.",

@@ -26,10 +26,9 @@ def judge(
         return "confounded", (
             f"These {k} clusters can largely be told from how often and how long patients were "
             "seen, so they may reflect follow-up rather than the measurements."
-            + " No clear gap separates them."
-            * (len(groups) == 1)
+            + (" No clear gap separates them." if len(groups) == 1 else "")
         )
-    also = " They also differ much in how long patients were seen." * follow_visits
+    also = " They also differ much in how long patients were seen." if follow_visits else ""
     if len(groups) == 1 and not admissible:
         return "no_evidence", (
             f"These {k} clusters are too small or leave out too many patients to count as evidence "

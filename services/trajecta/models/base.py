@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from trajecta.arrays import Bools, Floats, Ints
+from trajecta.arrays import Ints
 from trajecta.compiled import kernel
 from trajecta.control import Control, library_threads
 from trajecta.distances import make_distance
@@ -18,11 +18,8 @@ from trajecta.distances.space import Space
 from trajecta.errors import FitError, InputError
 from trajecta.models.admissibility import cluster_sizes
 from trajecta.models.estimator import Estimator, SeriesLike, read_series
+from trajecta.models.placing import NearestReference
 from trajecta.models.state import Dendrogram, NeuronMap, State
-from trajecta.series import Series, pack
-
-USUAL_SHARE = 0.99
-NEAREST_REFERENCE = "of the nearest prototype or training patient"
 
 
 class Unfitted(NamedTuple):
@@ -39,31 +36,21 @@ class Cost(NamedTuple):
     bytes: float
 
 
-class Placement(NamedTuple):
-    labels: Ints
-    margin: Floats  # from 0, a toss-up between two clusters, to 1
-    unusual: Bools  # further from every cluster than 99% of its members are
-
-
 @dataclass(eq=False, repr=False, kw_only=True)
-class Model(Estimator):
+class Model(NearestReference, Estimator):
     """A way of clustering and, once it is fitted, the clusters. They count from the largest down.
 
     A subclass needs `algorithm`, `title` and `_fit`, and a field `n_clusters` unless it finds that
     number itself. Each further field that is declared with a description is an option in specs.
 
-    New items go to the cluster of the nearest reference. The references are the training items,
-    unless `_fit` names others with `_refer_to`. A model with another rule overrides `place` and
-    `_distances_to_own_cluster`, and lists what those read in `saved_attributes`.
+    New items go to the cluster of the nearest training item, unless `_fit` names other references
+    with `_refer_to`, or the model has a rule of its own; see `NearestReference`.
     """
 
-    algorithm: ClassVar[str]  # its name in specs
     title: ClassVar[str]  # as a methods paragraph says it
-    rule: ClassVar[str] = NEAREST_REFERENCE  # a new patient is given the cluster ...
     needs: ClassVar[Literal["features", "distances"]] = "features"
     takes_float32: ClassVar[bool] = False  # whether `compact_distances` are enough for it
     most_features: ClassVar[float] = math.inf
-    saved_attributes: ClassVar[tuple[str, ...]] = ()  # arrays with a row for each cluster
 
     threads: int | None = None
 
@@ -82,8 +69,9 @@ class Model(Estimator):
         series, control = read_series(X), Control.with_threads(self.threads)
         space = Space(series, self.chosen_distance().for_series(series))
         self.check_distance(space.distance)
-        self.fit_space(space, control)
-        self.measure_usual_distances(space, self.labels_, control)
+        fitted = dataclasses.replace(self).fit_space(space, control)  # so a failure changes nothing
+        fitted.measure_usual_distances(space, fitted.labels_, control)
+        self.__dict__.update(fitted.__dict__)
         return self
 
     def predict(self, X: SeriesLike) -> Ints:
@@ -105,15 +93,6 @@ class Model(Estimator):
         if series.channels != known.channels:
             raise InputError(f"The model needs series of {known.channels} channels.")
         return Space(series, self.distance_)
-
-    @property
-    def distance_(self) -> Distance:
-        return self.references_.distance
-
-    @property
-    def n_features_in_(self) -> int:
-        """The values in a series; where they differ in length, in the first reference."""
-        return int(self.references_.subset(np.arange(1)).items.values.size)
 
     # What a job asks before it fits.
 
@@ -178,8 +157,7 @@ class Model(Estimator):
 
     def fit_copy(self, space: Space, control: Control) -> Self | Unfitted:
         """With the number of clusters that it is set to."""
-        model = dataclasses.replace(self)
-        return model.fit_each_k(space, [] if self.finds_k else [self.n_clusters], control)[0]
+        return self.fit_each_k(space, [] if self.finds_k else [self.n_clusters], control)[0]
 
     def with_k(self, k: int | None) -> Self:
         """An unfitted copy."""
@@ -202,33 +180,32 @@ class Model(Estimator):
         """
         raise NotImplementedError
 
-    def _refer_to(self, space: Space, references: Series, labels: Ints | None = None) -> None:
-        """Place new items by these; by default there is one for each cluster, in order."""
-        self.references_ = Space(references, space.distance)
-        self.reference_labels_ = np.arange(len(references)) if labels is None else labels
-        self.refers_to_members_ = False
-
     def _prepare(self, space: Space, ks: list[int], control: Control) -> tuple[list[int], int]:
         """Returns the values of k that the items allow, and how many of them are distinct."""
         self.seed_ = self.draw_seed()
         if self.needs == "features" and space.vectors()[0].shape[1] > self.most_features:
-            raise FitError(
-                f"{self.title.capitalize()} takes up to {self.most_features:,} features."
-            )
+            raise FitError(f"{self.algorithm} takes up to {self.most_features:,} features.")
         if self.matrices(space.distance):
             space.compact_distances(control)
         distinct = space.count_distinct(max(ks)) if ks else 0
         return [k for k in ks if k <= distinct], distinct
 
     def _fit_and_number(self, space: Space, shared: Any, control: Control) -> Self:
-        self.scores_: dict[str, float] = {}  # of its own, such as BIC
-        self.settings_: dict[str, float] = {}  # that it chose itself
-        self.layout_: Dendrogram | NeuronMap | None = None
+        self._forget_details()
         self.references_, self.refers_to_members_ = space.without_matrix(), True
         labels = np.asarray(self._fit(space, shared, control), np.int64)
         if self.refers_to_members_:
             self.reference_labels_ = labels
         return self.take_labels(labels)
+
+    def _forget_details(self) -> None:
+        self.scores_: dict[str, float] = {}  # of its own, such as BIC
+        self.settings_: dict[str, float] = {}  # that it chose itself
+        self.layout_: Dendrogram | NeuronMap | None = None
+
+    def restore(self, state: State) -> Self:
+        self._forget_details()
+        return super().restore(state)
 
     def take_labels(self, labels: Ints) -> Self:
         """Make these the labels, with the clusters numbered anew from the largest down."""
@@ -244,83 +221,6 @@ class Model(Estimator):
             self.reference_labels_ = self.reference_labels_[in_order]
         for name in self.saved_attributes:
             setattr(self, name, getattr(self, name)[order])
-        return self
-
-    # Placing new items.
-
-    def predict_space(self, space: Space, control: Control) -> Ints:
-        distances, clusters = self._distances_to_clusters(space, control)
-        return np.asarray(clusters[distances.argmin(axis=1)])
-
-    def place(self, space: Space, control: Control, own: Ints | None = None) -> Placement:
-        """`own` gives for each item a reference that does not count for it, or -1."""
-        distances, clusters = self._distances_to_clusters(space, control, own)
-        nearest, second = np.sort(np.column_stack([distances, np.full(len(space), np.inf)])).T[:2]
-        is_far = distances[:, clusters >= 0] > self.usual_distances_
-        return Placement(
-            labels=clusters[distances.argmin(axis=1)],
-            margin=1 - np.divide(nearest, second, out=np.ones(len(space)), where=second > 0),
-            unusual=np.asarray(is_far.all(axis=1)),
-        )
-
-    def measure_usual_distances(self, space: Space, labels: Ints, control: Control) -> None:
-        """From training items, the distance to each cluster that 99% of its members are within."""
-        own = self._distances_to_own_cluster(space, labels, control)
-        clusters = int(self.reference_labels_.max()) + 1
-        sizes = np.bincount(labels + 1, minlength=clusters + 1)  # the first is of the noise
-        # Sorted by cluster and then distance, each one's limit stands at a known place.
-        places = np.cumsum(sizes)[:-1] + np.ceil(USUAL_SHARE * (sizes[1:] - 1)).astype(int)
-        limits = own[np.lexsort((own, labels))].take(places, mode="clip")
-        self.usual_distances_ = np.where(sizes[1:] > 0, limits, 0)  # a sample may lack a cluster
-
-    def _distances_to_own_cluster(self, space: Space, labels: Ints, control: Control) -> Floats:
-        if self.refers_to_members_:  # within a sample they are further apart, which errs safely
-            return space.nearest_other(control)
-        distances = space.distances_to(self.references_.items, control)
-        is_own = labels[:, None] == self.reference_labels_
-        return np.asarray(np.where(is_own, distances, np.inf).min(axis=1))
-
-    def _distances_to_clusters(
-        self, space: Space, control: Control, own: Ints | None = None
-    ) -> tuple[Floats, Ints]:
-        """Each item's distance to the nearest reference of each label, and those labels."""
-        order = np.argsort(self.reference_labels_, kind="stable")
-        clusters, starts = np.unique(self.reference_labels_[order], return_index=True)
-        nearest, done = [], 0
-        for block in space.blocks_to(self.references_.subset(order).items, control):
-            if own is not None:
-                block[own[done : done + len(block), None] == order] = np.inf
-            nearest.append(np.minimum.reduceat(block, starts, axis=1))
-            done += len(block)
-        return np.concatenate(nearest), clusters
-
-    # Saving.
-
-    def state(self, *, with_members: bool = True) -> State:
-        """What it has learned, as plain data. `trajecta.models.from_state` is the way back.
-
-        Without `with_members`, references that are the training items are left out.
-        """
-        is_listed = with_members or not self.refers_to_members_
-        return State(
-            algorithm=self.algorithm,
-            distance=self.distance_.name,
-            distance_options=self.distance_.model_dump(),
-            references=self.references_.items.to_lists() if is_listed else [],
-            reference_labels=self.reference_labels_.tolist() if is_listed else [],
-            usual_distances=getattr(self, "usual_distances_", np.zeros(0)).tolist(),
-            learned={name: getattr(self, name).tolist() for name in self.saved_attributes},
-        )
-
-    def restore(self, state: State) -> Self:
-        distance = make_distance(state.distance, state.distance_options)
-        self.references_ = Space(pack(state.references), distance)
-        self.reference_labels_ = np.array(state.reference_labels, np.int64)
-        self.refers_to_members_ = False  # they are no longer those of any space at hand
-        self.usual_distances_ = np.array(state.usual_distances)
-        self.scores_, self.settings_, self.layout_ = {}, {}, None
-        for name in self.saved_attributes:
-            setattr(self, name, np.array(state.learned[name]))
         return self
 
 

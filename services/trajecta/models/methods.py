@@ -2,6 +2,7 @@
 
 import functools
 import operator
+import sys
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
@@ -128,8 +129,15 @@ def method_class(
     all_fields: dict[str, Any] = {"algorithm": (tag, algorithm if is_default else ...), **fields}
     name = model.__name__ if algorithm == model.algorithm else algorithm.title()
     summary = f"Clustering by {model.title}."
-    made = create_model(name + base.__name__, __base__=base, __doc__=summary, **all_fields)
+    made = create_model(
+        name + base.__name__,
+        __base__=base,
+        __module__=base.__module__,
+        __doc__=summary,
+        **all_fields,
+    )
     made.model_class = model
+    setattr(sys.modules[base.__module__], made.__name__, made)  # where pickle looks for it
     return made
 
 

@@ -12,9 +12,10 @@ from trajecta.control import Control
 from trajecta.distances.base import Distance
 from trajecta.distances.space import Space
 from trajecta.errors import FitError
-from trajecta.models.base import Cost, Model, Placement
+from trajecta.models.base import Cost, Model
 from trajecta.models.estimator import NClusters, Seed, SeriesLike
 from trajecta.models.kernels import em, lloyd
+from trajecta.models.placing import Placement
 
 KMEANS_STARTS_ON_EXEMPLARS = 10  # they are few, so each start of the mixture can be a careful one
 

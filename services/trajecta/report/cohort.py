@@ -17,7 +17,7 @@ def flow(cohort: CohortSummary) -> Table:
 
 
 def time_since(cohort: CohortSummary, column: str | None = None) -> str:
-    since = " since the first visit" * (cohort.time_origin == "first_visit")
+    since = " since the first visit" if cohort.time_origin == "first_visit" else ""
     since = f" since {cohort.dates.start:%Y-%m-%d}" if cohort.dates else since
     unit = cohort.time_unit or (column and f"in the unit of “{column}”")
     return f"Time{since} ({unit})" if unit else f"Time{since}"

@@ -47,12 +47,12 @@ def _separation(evidence: Evidence) -> list[Figure]:
             "bar",
             gap.positions,
             counts,
-            name=f"Cluster{'s' * (len(group) > 1)} {' + '.join(map(str, group))}",
+            name=f"{'Clusters' if len(group) > 1 else 'Cluster'} {' + '.join(map(str, group))}",
             marker={"color": colour(group[0])},
         )
         for group, counts in zip(gap.between, gap.counts, strict=True)
     ]
-    remark = " These two have the least clear gap." * (len(evidence.distinct_groups) > 2)
+    remark = " These two have the least clear gap." if len(evidence.distinct_groups) > 2 else ""
     if gap.is_bridged:
         remark = " This dip does not count: patients join the two along a curve, which a straight axis cannot show."
     note = f"Distinct groups leave a gap between 0 and 1; slices of one population do not.{remark} {evidence.patients:,} patients were tested, {p_text(evidence.p_value)}. {evidence.covers}"

@@ -34,7 +34,9 @@ def preparation(spec: ScansSpec) -> str:
         steps.append(f"regressing out {', '.join(map(str, options.confounds))} and a trend")
     if options.band_pass:
         low, high = options.band
-        edges = [f"above {low:g} Hz"] * (low > 0) + [f"below {high:g} Hz"] * math.isfinite(high)
+        edges = [f"above {low:g} Hz"] if low > 0 else []
+        if math.isfinite(high):
+            edges.append(f"below {high:g} Hz")
         steps.append(f"keeping the frequencies {' and '.join(edges)}")
     if options.despike:
         steps.append("wavelet despiking")

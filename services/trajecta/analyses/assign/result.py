@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from trajecta.analyses.assign.spec import AssignSpec
 from trajecta.analysis import Result
 from trajecta.cohort.summary import CohortSummary
-from trajecta.models.base import NEAREST_REFERENCE
+from trajecta.models.placing import NearestReference
 from trajecta.outcomes.survival.result import Survival
 
 
@@ -27,7 +27,7 @@ class AssignResult(Result):
     cohort: CohortSummary = Field(description="What became of the new patients and their values.")
     model: str = Field(description="The id of the model that placed them.")
     rule: str = Field(
-        NEAREST_REFERENCE, description="How the model gives a patient a cluster, in words."
+        NearestReference.rule, description="How the model gives a patient a cluster, in words."
     )
     sizes: list[int] = Field(description="How many patients each cluster got.")
     noise: int = Field(description="How many were placed in no cluster.")

@@ -97,7 +97,7 @@ class FluctuationsSpec(ScansSpec):
             raise InputError(f"Each group needs {least} people or more.", field="dataset")
         if other := self.compare_with:
             table = inputs.summary(other.dataset) if other.dataset else summary
-            for name in (*["participant_id"] * bool(other.dataset), *other.columns):
+            for name in ["participant_id", *other.columns] if other.dataset else other.columns:
                 table.column(name, "compare_with")
 
 

@@ -22,7 +22,8 @@ class Adjustment:
         return LinearModel.of(people, as_design(self.others, sites), sites)
 
     def names(self) -> list[str]:
-        return ["site"] * self.by_site + list(self.others.columns)
+        others = list(self.others.columns)
+        return ["site", *others] if self.by_site else others
 
     def about_gaps(self) -> list[str]:
         return [

@@ -94,7 +94,7 @@ def _finding(result: StatesResult, tests: pd.DataFrame) -> list[str]:
         best = max(rows, key=lambda row: row.auc)
         is_clear, figures = area_under_curve(best)
         verb = "told" if is_clear else "not clearly told"
-        among = f", the best of {len(rows)} and so optimistic" * (len(rows) > 1)
+        among = f", the best of {len(rows)} and so optimistic" if len(rows) > 1 else ""
         finding.append(f"By {FEATURES[kind]}, patients are {verb} from controls: {figures}{among}.")
     return finding
 
@@ -247,7 +247,7 @@ def _matrices(result: StatesResult) -> list[Figure]:
             "xaxis": ticks | {"showgrid": False},
             "yaxis": {"autorange": "reversed", "showgrid": False},
         }
-        figure.note = f"One region in {stride} is shown." * (stride > 1)
+        figure.note = f"One region in {stride} is shown." if stride > 1 else ""
         figures.append(figure)
     return figures
 
@@ -271,13 +271,14 @@ def _methods(result: StatesResult) -> str:
         ", ".join(f"{k.replace('_', ' ')} {v}" for k, v in m.model_dump(exclude_none=True).items())
         for m in spec.methods
     )
-    words = f"{preparation(spec)}Correlations between {len(result.regions)} regions were computed in windows of {length}, {shape}, with a step of {spec.step}{', and Fisher-transformed' * spec.fisher_z}."
+    transformed = ", and Fisher-transformed" if spec.fisher_z else ""
+    words = f"{preparation(spec)}Correlations between {len(result.regions)} regions were computed in windows of {length}, {shape}, with a step of {spec.step}{transformed}."
     words += f" The {result.windows:,} windows were clustered ({methods})."
     if (evidence := result.states[0].evidence) and evidence.p_value is not None:
         words += " States were learned from each half of the people, and the other half's variance along them was compared with that of phase-randomised surrogates."
     if result.adjusted_for is not None and not result.inseparable:
         adjusted = f" with {', '.join(result.adjusted_for)}" if result.adjusted_for else ""
-        within = " within sites" * ("site" in result.adjusted_for)
+        within = " within sites" if "site" in result.adjusted_for else ""
         words += f" Each group was compared with the controls in a linear model{adjusted}, by Freedman-Lane permutations{within}, corrected for the number of tests."
     if spec.classify:
         folds = (

@@ -126,7 +126,12 @@ def _courses(
     note = f"Means{kind} with 95% intervals; up to {INDIVIDUALS} patients of each cluster behind. Point at a mean for the number observed."
     layout = {"yaxis": {"type": "log", "minorloglabels": "complete"}} if is_log else {}
     return Figure(
-        f"Course of {label}", behind + ahead, clock, label + " (log scale)" * is_log, layout, note
+        f"Course of {label}",
+        behind + ahead,
+        clock,
+        label + (" (log scale)" if is_log else ""),
+        layout,
+        note,
     )
 
 

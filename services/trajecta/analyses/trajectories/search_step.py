@@ -73,14 +73,13 @@ def _search_view(
     control: Control,
 ) -> list[Candidate]:
     spec, n = work.spec, len(space)
-    scored = n
-    if not any(spec.methods[at].matrices for at in methods):
-        scored = most_scored(spec, n, work.memory)
+    needs_matrix = any(spec.methods[at].matrices for at in methods)
+    scored = n if needs_matrix else most_scored(spec, n, work.memory)
     # Distances are a small part of the work for short series, and nearly all for long ones.
     measuring = float(np.clip(view.distance.pair_cost(space.items) / 500, 0.1, 0.9))
     sample = None
     if scored == n:
-        if work.is_shared_out:
+        if needs_matrix and work.is_shared_out:
             space = Space(space.items, space.distance, tiles.gather(work, index, cohort, view))
         space.distances(control.between(0, measuring))
     else:

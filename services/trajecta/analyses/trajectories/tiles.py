@@ -22,7 +22,8 @@ LEAST_PAIR_COST, TILE_COST, MOST_TILES = 2000, 5e9, 1000
 def steps(spec: TrajectoriesSpec, index: int, cohort: Cohort, share: float) -> list[Step]:
     if len(cohort.observed) < 2:
         return []
-    views = methods_by_view(enumerate(spec.methods), cohort.observed.typical_length)
+    on_matrix = [(at, method) for at, method in enumerate(spec.methods) if method.matrices]
+    views = methods_by_view(on_matrix, cohort.observed.typical_length)
     tiles = [
         {"method": methods[0], "start": rows.start, "stop": rows.stop}
         for view, methods in views.items()

@@ -105,15 +105,16 @@ def methods(result: TrajectoriesResult) -> str:
             else f"{number(points[0])} to {number(points[-1])}"
         )
         unit = f" {cohort.time_unit}" if cohort.time_unit else ""
-        origin = " after each patient's first visit" * (cohort.time_origin == "first_visit")
+        origin = " after each patient's first visit" if cohort.time_origin == "first_visit" else ""
         origin = f" after {cohort.dates.start:%Y-%m-%d}" if cohort.dates else origin
         parts.append(
             f"Visits were matched to the nearest of {len(points)} time points ({shown}{unit}{origin}{'' if alike else f' for {name}, and their own for the other biomarkers'})."
         )
     if spec.columns:
+        period = " in that period" if cohort.timeline else ""
         others = "".join(f", then for {name.replace('_', ' ')}" for name in spec.filters)
         parts.append(
-            f"Patients were excluded for having fewer than {spec.min_visits} values of a biomarker{' in that period' * bool(cohort.timeline)}{others}, which left {cohort.included} of {cohort.patients}."
+            f"Patients were excluded for having fewer than {spec.min_visits} values of a biomarker{period}{others}, which left {cohort.included} of {cohort.patients}."
         )
         parts += [
             f"{n} was divided by {spec.divide_by[n]}."

@@ -70,5 +70,5 @@ def read_each(read: Callable[[Source], Read], by_person: dict[str, Source]) -> I
             yield found
     if faults:
         said = [f"Participant {some(who, NAMED)}: {fault}" for fault, who in faults.items()]
-        more = f" {len(said) - NAMED} more are faulty." * (len(said) > NAMED)
+        more = f" {len(said) - NAMED} more are faulty." if len(said) > NAMED else ""
         raise InputError(" ".join(said[:NAMED]) + more, field=field)

@@ -47,7 +47,7 @@ def clock_text(seconds: float) -> str:
     """Such as 36:30:00."""
     minutes, rest = divmod(round(abs(seconds), 3), 60)
     fraction = f"{rest:06.3f}".removesuffix(".000")
-    return f"{'-' * (seconds < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{fraction}"
+    return f"{'-' if seconds < 0 else ''}{minutes // 60:.0f}:{minutes % 60:02.0f}:{fraction}"
 
 
 def _plain(cells: pa.Array) -> pa.Array:

@@ -76,7 +76,9 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
     candidates = [sheet for sheet in filled if _holds_data(sheet)] or filled
     if len(visible := [sheet for sheet in candidates if sheet.name in shown]) == 1:
         return visible[0]
-    names = some((s.name + " (hidden)" * (s.name not in shown) for s in candidates), most=20)
+    names = some(
+        (s.name + (" (hidden)" if s.name not in shown else "") for s in candidates), most=20
+    )
     raise InputError(f"Name the sheet to read: {names}.", field="sheet")
 
 

@@ -79,7 +79,7 @@ def _cox_models(survival: Survival, at_risk: pd.DataFrame, covariates: pd.DataFr
     survival.cox, survival.proportional_p_value = adjusted
     if not survival.cox:
         notes.append(
-            f"The {'adjusted ' * bool(survival.crude)}Cox model cannot be fitted: a cluster or "
+            f"The {'adjusted ' if survival.crude else ''}Cox model cannot be fitted: a cluster or "
             "category has too few events, or covariates repeat each other."
         )
     if changing := [row.term for row in survival.cox if (row.proportional_p_value or 1) < 0.05]:
