@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -101,13 +102,20 @@ class Series:
         return Series.from_lengths(self.values[self.rows_of(chosen)], self.lengths[chosen])
 
 
+def unmasked(values: Any) -> Any:
+    """numpy would read the values under a mask as data, so they become NaN."""
+    if isinstance(values, np.ma.MaskedArray):
+        return np.ma.filled(values.astype(np.float64), np.nan)
+    return values
+
+
 def pack(series: ArrayLike | Sequence[ArrayLike], names: Sequence[str] | None = None) -> Series:
     """Check users' series and pack them. Errors name a series by `names`, or by position."""
 
     def refuse(wrong: Sequence[int] | Ints, fault: str) -> InputError:
         return InputError(f"Series {some(names[i] if names else i for i in wrong)}: {fault}.")
 
-    items = series if isinstance(series, Sequence) else np.asarray(series)
+    items = series if isinstance(series, Sequence) else np.asarray(unmasked(series))
     if len(items) == 0:
         raise InputError("There are no series.")
     if isinstance(items, np.ndarray) and items.dtype.kind in "fiu" and items.ndim in (2, 3):
@@ -116,7 +124,7 @@ def pack(series: ArrayLike | Sequence[ArrayLike], names: Sequence[str] | None = 
         arrays = []
         for position, item in enumerate(items):
             try:
-                array = np.asarray(item, dtype=np.float64)
+                array = np.asarray(unmasked(item), dtype=np.float64)
             except (TypeError, ValueError):
                 raise refuse([position], "needs a number per channel at every step") from None
             if array.ndim not in (1, 2):

@@ -85,6 +85,7 @@ def test_a_model_predicts_its_own_labels_also_after_a_trip_through_json(estimato
         np.testing.assert_array_equal(each.predict(POINTS), model.labels_)
     new = np.random.default_rng(0).uniform(-2, 10, (200, 3))
     np.testing.assert_array_equal(restored.predict(new), model.predict(new))
+    np.testing.assert_array_equal(clone(restored).fit(POINTS).labels_, model.labels_)
 
 
 @pytest.mark.parametrize("algorithm", MODELS)
@@ -159,7 +160,10 @@ def test_centres_are_shaped_like_the_series():
         (KMedoids(starts=0), POINTS, "starts: .*greater than"),
         (KMedoids(distance="dwt"), POINTS, "Did you mean 'dtw'"),
         (KMedoids(radius=-1), POINTS, "radius"),
-        (KMedoids(distance="euclidean", radius=2), POINTS, "Unknown field 'radius'"),
+        (KMedoids(distance="euclidean", radius=2), POINTS, "euclidean does not take radius"),
+        (KMedoids(2.5), POINTS, "n_clusters"),
+        (KMedoids(), np.ma.masked_equal([[1, -1], [2, 3]], -1), "NaN"),
+        (KMedoids(), list(np.ma.masked_equal([[1, -1], [2, 3]], -1)), "missing"),
         (KMedoids(3), [[1], [1], [2]], "k = 3 exceeds"),
         (KMedoids(), [[1, 2], [1, None]], "Series '1'.*missing"),
         (Hierarchical(linkage="ward"), POINTS, "ward needs Euclidean"),
@@ -190,3 +194,26 @@ def test_a_fit_that_fails_changes_nothing():
     with pytest.raises(InputError):
         model.fit(POINTS).fit([[1], [2]])
     np.testing.assert_array_equal(model.predict(POINTS), model.labels_)
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
+def test_a_model_keeps_no_view_of_its_input_and_refuses_swapped_axes(estimator):
+    series = (
+        np.random.default_rng(0).normal(size=(60, 4, 2)) + 9 * (np.arange(60) % 2)[:, None, None]
+    )
+    model = clone(estimator).fit(given := series.copy())
+    given[:] = 0
+    np.testing.assert_array_equal(model.predict(series), model.labels_)
+    with pytest.raises(InputError, match=r"shape \(length, 2\)"):
+        model.predict(series.transpose(0, 2, 1))
+
+
+def test_whole_numbers_of_any_type_are_taken():
+    assert KMeans(3.0, starts=np.int32(2)).fit(POINTS).sizes_ == [60, 40, 20]
+
+
+def test_a_bayesian_mixture_never_predicts_a_cluster_without_members():
+    points, _ = make_blobs(200, centers=[[0, 0, 0], [10, 10, 10]], random_state=0)
+    model = MODELS["bayesian_gmm"](8).fit(points)
+    assert model.n_clusters_ < 8
+    assert model.predict_proba([[5, 5, 5]]).shape == (1, model.n_clusters_)

@@ -10,7 +10,7 @@ import pytest
 from scipy.spatial.distance import pdist
 
 import trajecta
-from tests.examples import SIMPLE, two_groups
+from tests.examples import SIMPLE, two_groups, walks
 from tests.harness import Embedded, problem
 from trajecta.simulate.states import as_zip, simulate_states
 
@@ -32,6 +32,7 @@ def api(tmp_path_factory):
     folder = tmp_path_factory.mktemp("extended")
     library = shutil.copytree(Path(trajecta.__file__).parent, folder / "code/trajecta")
     add(library / "models", "fuzzy", "FuzzyCMeans", after="SOM")
+    add(library / "models", "weighted", "WeightedMedoids", after="SOM")
     add(library / "distances", "minkowski", "Minkowski", after="Cityblock")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(library.parent))
@@ -69,6 +70,21 @@ def test_they_reach_the_evidence_the_report_and_assign(api, method, words):
     placed = api.run({"analysis": "assign", "recluster": True, **new})
     assert api.labels(placed).equals(api.labels(job))
     assert api.get(f"{placed}/result").json()["validation"]["adjusted_rand_index"] == 1
+
+
+@pytest.mark.parametrize("sampling", [{}, {"sample_size": 100}])
+def test_a_rule_of_its_own_places_patients_in_the_job_and_in_assign(api, sampling):
+    data = {"series": walks(300, 6)}
+
+    def run(favour):
+        methods = [{"algorithm": "weighted", "favour": favour, "k": 3}]
+        return api.run(data | sampling | {"methods": methods})
+
+    plain, job = run(0), run(1)
+    placed = api.run(data | {"analysis": "assign", "job": job.rpartition("/")[2]})
+    assert api.labels(placed).equals(api.labels(job))
+    assert not api.labels(plain).equals(api.labels(job))
+    assert "favouring large clusters" in api.get(f"{placed}/report").text
 
 
 def test_the_distance_gets_its_option(api):

@@ -1,6 +1,6 @@
 """Distances between series, or between vectors of features.
 
-To add one, subclass `Distance` in a module here, and list it in `DISTANCES`.
+To add one, subclass `Distance` or `ElasticDistance` in a module here, and list it in `DISTANCES`.
 """
 
 from collections.abc import Mapping, Sequence

@@ -10,7 +10,7 @@ from pydantic import ConfigDict
 from trajecta.arrays import Floats, Ints, Singles
 from trajecta.control import Control
 from trajecta.distances.condensed import row_start
-from trajecta.errors import FitError
+from trajecta.errors import InputError
 from trajecta.schema import NOT_GIVEN, Options, validated
 from trajecta.series import Series
 
@@ -32,17 +32,18 @@ class Distance(Options):
     title: ClassVar[str]  # as a methods paragraph says it
     # Jobs offer it for patients' series, as a `representation`, and for the windows of scans.
     offered_for: ClassVar[tuple[Kind, ...]] = ("series", "vectors")
-    is_elastic: ClassVar[bool] = False  # it aligns series in time, so their lengths may differ
+    is_elastic: ClassVar[bool] = False  # see `ElasticDistance`
     normalises: ClassVar[bool] = False  # whether `normalise` changes anything
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any]) -> Self:
-        """An option of another distance is refused, unless it was left open."""
-        given = {
-            name: value
-            for name, value in options.items()
-            if name in cls.model_fields or value not in NOT_GIVEN
-        }
+        """An option that is left open takes its default. One of another distance is refused."""
+        given = {}
+        for name, value in options.items():
+            if name in cls.model_fields and value != "auto":
+                given[name] = value
+            elif value not in NOT_GIVEN:
+                raise InputError(f"{cls.name} does not take {name}.", field=name)
         return validated(cls, given)
 
     @property
@@ -91,8 +92,6 @@ class Distance(Options):
 
     def average(self, members: Series, start: Floats, control: Control) -> Floats:
         """A centre for the members, shaped like `start`, which is their centre so far."""
-        if self.is_elastic and members.lengths.max() > 1:  # a plain mean would blur their shape
-            raise FitError(f"{self.name} has no average of its own. Use kmedoids.")
         return np.asarray(self.normalise(members.as_vectors()).mean(axis=0).reshape(start.shape))
 
     def for_length(self, length: float) -> Self:

@@ -1,16 +1,14 @@
 """Dynamic time warping, cut into tiles for threads and for cancellation."""
 
 import math
-from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field
 
 from trajecta.arrays import Floats, Ints
 from trajecta.control import Control
 from trajecta.distances.barycentre import LONGEST_SERIES, improve_barycentre
-from trajecta.distances.base import Distance
 from trajecta.distances.condensed import row_start
+from trajecta.distances.elastic import ElasticDistance
 from trajecta.distances.lanes import LANES, aligned_zeros
 from trajecta.distances.table_kernel import fill_tile, scratch_vectors
 from trajecta.errors import FitError
@@ -21,29 +19,11 @@ SMALLEST_TILE, LARGEST_TILE = 5e6, 2e8
 PACKED_VALUES = 40_000  # of a tile's targets, so that they stay in the second-level cache
 
 
-class DTW(Distance):
+class DTW(ElasticDistance):
     """The root of the summed squared gaps along the best path, which all channels share."""
 
     name = "dtw"
     title = "dynamic time warping distances"
-    offered_for = ("series",)
-    is_elastic = True
-
-    radius: Literal["auto"] | Annotated[int, Field(ge=0, le=10**15)] | None = Field(
-        "auto",
-        description="How many steps a value may be shifted. auto is a tenth of the length, and "
-        "null is no limit.",
-    )
-
-    @property
-    def band(self) -> int | None:
-        assert self.radius != "auto", "call for_series first"
-        return self.radius
-
-    def for_length(self, length: float) -> Self:
-        if self.radius != "auto":
-            return self
-        return self.model_copy(update={"radius": math.ceil(length / 10)})
 
     def cross(self, queries: Series, targets: Series, control: Control) -> Floats:
         if len(targets) < len(queries):  # a few targets would leave most vector lanes empty
@@ -69,10 +49,6 @@ class DTW(Distance):
         if max(members.lengths.max(), len(start)) > LONGEST_SERIES:
             raise FitError(f"Barycentres take series of up to {LONGEST_SERIES:,} points.")
         return improve_barycentre(start, members, self.band, control)
-
-    def cost(self, length: float, channels: int, length_sd: float = 0) -> float:
-        width = length if self.band is None else min(length, 2 * self.band + 4 + length_sd)
-        return length * width * channels
 
 
 def _fill(

@@ -103,7 +103,7 @@ def agreement(
     """For each patient, drawn or not, the share of resamples that put them in their own cluster."""
     if not resamples:
         return np.full(len(everyone), np.nan)
-    if resamples[0].model.refers_to_members_:
+    if (first := resamples[0].model).refers_to_members_ and not first.has_own_rule:
         # All members come from one sample, so the distances to it serve every resample.
         blocks = [
             [each.model.labels_[block[:, each.members].argmin(axis=1)] for each in resamples]

@@ -11,7 +11,7 @@ Examples
 (array([0, 0, 1, 1]), array([1]))
 """
 
-from trajecta.errors import InputError
+from trajecta.errors import InputError, some
 from trajecta.models.base import Model
 from trajecta.models.dbscan import DBSCAN
 from trajecta.models.hierarchical import Hierarchical
@@ -44,7 +44,14 @@ def from_state(state: State) -> Model:
     >>> from_state(State.model_validate_json(text)).predict([[4, 4]])
     array([1])
     """
-    return model_class(state)().restore(state)
+    kind, parameters = model_class(state), dict(state.options)
+    if kind.takes("distance"):
+        others = dict(state.distance_options)
+        parameters |= {"distance": state.distance, "radius": others.pop("radius", "auto")}
+        parameters["distance_params"] = others or None
+    if unknown := [name for name in parameters if not kind.takes(name)]:
+        raise InputError(f"The saved model has an option that is not known: {some(unknown)}.")
+    return kind(**parameters).restore(state)
 
 
 def model_class(state: State) -> type[Model]:

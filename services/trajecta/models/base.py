@@ -20,6 +20,7 @@ from trajecta.models.admissibility import cluster_sizes
 from trajecta.models.estimator import Estimator, SeriesLike, read_series
 from trajecta.models.placing import NearestReference
 from trajecta.models.state import Dendrogram, NeuronMap, State
+from trajecta.series import Series, pack
 
 
 class Unfitted(NamedTuple):
@@ -47,6 +48,7 @@ class Model(NearestReference, Estimator):
     with `_refer_to`, or the model has a rule of its own; see `NearestReference`.
     """
 
+    algorithm: ClassVar[str]  # its name in specs
     title: ClassVar[str]  # as a methods paragraph says it
     needs: ClassVar[Literal["features", "distances"]] = "features"
     takes_float32: ClassVar[bool] = False  # whether `compact_distances` are enough for it
@@ -65,13 +67,13 @@ class Model(NearestReference, Estimator):
             With an elastic distance, such as DTW, the series of a list may differ in length.
         y : ignored
         """
-        self.check_parameters()
+        model = dataclasses.replace(self, **self.options())  # a copy, so a failure changes nothing
         series, control = read_series(X), Control.with_threads(self.threads)
-        space = Space(series, self.chosen_distance().for_series(series))
-        self.check_distance(space.distance)
-        fitted = dataclasses.replace(self).fit_space(space, control)  # so a failure changes nothing
-        fitted.measure_usual_distances(space, fitted.labels_, control)
-        self.__dict__.update(fitted.__dict__)
+        space = Space(series, model.chosen_distance().for_series(series))
+        model.check_distance(space.distance)
+        model.fit_space(space, control)._drop_empty_clusters()
+        model.measure_usual_distances(space, model.labels_, control)
+        self.__dict__.update({k: v for k, v in model.__dict__.items() if k.endswith("_")})
         return self
 
     def predict(self, X: SeriesLike) -> Ints:
@@ -89,9 +91,10 @@ class Model(NearestReference, Estimator):
                 raise InputError(
                     f"X has {given} features, but {name} is expecting {needed} features as input."
                 )
-            series = self.references_.as_items(series.as_vectors())
+            if len(known.values) == 1:  # features, which have no axis of time
+                series = Series.from_vectors(series.as_vectors())
         if series.channels != known.channels:
-            raise InputError(f"The model needs series of {known.channels} channels.")
+            raise InputError(f"The model needs series of shape (length, {known.channels}).")
         return Space(series, self.distance_)
 
     # What a job asks before it fits.
@@ -198,14 +201,18 @@ class Model(NearestReference, Estimator):
             self.reference_labels_ = labels
         return self.take_labels(labels)
 
+    def _drop_empty_clusters(self) -> None:
+        """Then no new series is given one. The references become a copy of the caller's array."""
+        kept = np.flatnonzero(self.reference_labels_ < self.n_clusters_)
+        self.references_ = self.references_.subset(kept)
+        self.reference_labels_ = self.reference_labels_[kept]
+        for name in self.saved_attributes:
+            setattr(self, name, getattr(self, name)[: self.n_clusters_])
+
     def _forget_details(self) -> None:
         self.scores_: dict[str, float] = {}  # of its own, such as BIC
         self.settings_: dict[str, float] = {}  # that it chose itself
         self.layout_: Dendrogram | NeuronMap | None = None
-
-    def restore(self, state: State) -> Self:
-        self._forget_details()
-        return super().restore(state)
 
     def take_labels(self, labels: Ints) -> Self:
         """Make these the labels, with the clusters numbered anew from the largest down."""
@@ -221,6 +228,40 @@ class Model(NearestReference, Estimator):
             self.reference_labels_ = self.reference_labels_[in_order]
         for name in self.saved_attributes:
             setattr(self, name, getattr(self, name)[order])
+        return self
+
+    # Saving.
+
+    def state(self, *, with_members: bool = True) -> State:
+        """What it has learned, as plain data. `trajecta.models.from_state` is the way back.
+
+        Without `with_members`, references that are the training items are left out.
+        """
+        check_is_fitted(self)
+        is_listed = with_members or not self.refers_to_members_
+        return State(
+            algorithm=self.algorithm,
+            options=self.options(),
+            distance=self.distance_.name,
+            distance_options=self.distance_.model_dump(),
+            references=self.references_.items.to_lists() if is_listed else [],
+            reference_labels=self.reference_labels_.tolist() if is_listed else [],
+            usual_distances=getattr(self, "usual_distances_", np.zeros(0)).tolist(),
+            learned={name: getattr(self, name).tolist() for name in self.saved_attributes},
+        )
+
+    def restore(self, state: State) -> Self:
+        distance = make_distance(state.distance, state.distance_options)
+        self.references_ = Space(pack(state.references), distance)
+        self.reference_labels_ = np.array(state.reference_labels, np.int64)
+        self.refers_to_members_ = False  # they are no longer those of any space at hand
+        self.usual_distances_ = np.array(state.usual_distances)
+        self.n_clusters_ = int(self.reference_labels_.max()) + 1
+        self._forget_details()
+        for name in self.saved_attributes:
+            if name not in state.learned:
+                raise InputError(f"The saved model lacks its {name.rstrip('_')}.")
+            setattr(self, name, np.array(state.learned[name]))
         return self
 
 

@@ -18,7 +18,7 @@ from trajecta.series import Series
 class CentreModel(DistanceModel):
     """It can be fitted to a sample: the loss tells the best fit, whose centres place everyone."""
 
-    loss_power: ClassVar[int]  # of the distances to the centres, whose sum it minimises
+    loss_power: ClassVar[int] = 1  # of the distances to the centres, whose sum it minimises
 
     @property
     def cluster_centers_(self) -> Floats | list[Floats]:
@@ -38,7 +38,7 @@ class CentreModel(DistanceModel):
 
 def predict_together(models: Sequence[Model], space: Space, control: Control) -> np.ndarray:
     """A row of labels for each model. Centres are measured all at once, which is much quicker."""
-    if not all(isinstance(model, CentreModel) for model in models):
+    if not all(isinstance(model, CentreModel) and not model.has_own_rule for model in models):
         rows = [
             model.predict_space(space, control.piece(at, len(models))).astype(np.int16)
             for at, model in enumerate(models)

@@ -13,7 +13,7 @@ from sklearn.utils import check_array, check_random_state
 
 from trajecta.errors import InputError
 from trajecta.schema import Options, validated
-from trajecta.series import Series, pack
+from trajecta.series import Series, pack, unmasked
 
 SeriesLike = ArrayLike | Sequence[ArrayLike]
 Seed = int | np.random.RandomState | None
@@ -34,9 +34,11 @@ class Estimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def takes(cls, parameter: str) -> bool:
         return parameter in cls.__dataclass_fields__
 
-    def check_parameters(self) -> None:
+    def options(self) -> dict[str, Any]:
+        """The declared parameters, checked and in their own types: 3.0 clusters become 3."""
         kind: Any = type(self)
-        validated(_checker(kind), {name: getattr(self, name) for name in self.declared()})
+        given = {name: getattr(self, name) for name in self.declared()}
+        return dict(validated(_checker(kind), given))
 
     def draw_seed(self) -> int:
         state = getattr(self, "random_state", 0)
@@ -57,7 +59,7 @@ def read_series(given: SeriesLike) -> Series:
     if is_list:
         return pack(list(given))  # type: ignore[arg-type]
     try:
-        return pack(check_array(given, dtype=np.float64, allow_nd=True, input_name="X"))
+        return pack(check_array(unmasked(given), dtype=np.float64, allow_nd=True, input_name="X"))
     except ValueError as error:
         raise InputError(str(error)) from None
 

@@ -1,7 +1,7 @@
 """K-means, with each distance's own average."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field
@@ -12,7 +12,7 @@ from trajecta.distances.base import Distance
 from trajecta.distances.space import Space
 from trajecta.models.base import Cost
 from trajecta.models.centres import CentreModel
-from trajecta.models.estimator import NClusters, Seed
+from trajecta.models.estimator import NClusters, Seed, SeriesLike
 from trajecta.models.kernels import lloyd, pam
 from trajecta.models.kmedoids import KMedoids
 from trajecta.series import Series
@@ -51,6 +51,8 @@ class KMeans(CentreModel):
     labels_ : array of shape (n,)
         Clusters count from 0, from the largest down.
     cluster_centers_ : array, or a list if their lengths differ
+    inertia_ : float
+        The sum of the squared distances to the centres.
 
     Examples
     --------
@@ -71,6 +73,11 @@ class KMeans(CentreModel):
     )
     random_state: Seed = 0
 
+    def fit(self, X: SeriesLike, y: object = None) -> Self:
+        super().fit(X)
+        self.inertia_ = -self.score(X)
+        return self
+
     def matrices(self, distance: Distance) -> float:
         return 0 if distance.name in lloyd.METRICS else 1
 
@@ -78,12 +85,6 @@ class KMeans(CentreModel):
         if self.matrices(distance):
             return KMedoids(self.n_clusters, starts=self.starts).cost(items, features, distance)
         return Cost(1e-8 * self.starts * self.n_clusters * items * features, 100 * items)
-
-    def predict_space(self, space: Space, control: Control) -> Ints:
-        if self.matrices(space.distance):
-            return super().predict_space(space, control)
-        centres = self.references_.vectors()[0]
-        return lloyd.nearest(*space.vectors(), centres, space.distance.name)
 
     def _shared_work(self, space: Space, ks: list[int], control: Control) -> MedoidsByK | None:
         if not self.matrices(space.distance):

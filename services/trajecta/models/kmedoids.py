@@ -55,7 +55,6 @@ class KMedoids(CentreModel):
 
     algorithm = "kmedoids"
     title = "k-medoids"
-    loss_power = 1
 
     n_clusters: NClusters = 2
     _: KW_ONLY

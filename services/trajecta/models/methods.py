@@ -18,6 +18,7 @@ from pydantic import (
 from trajecta.distances import DISTANCES
 from trajecta.distances.base import Distance, Kind
 from trajecta.errors import InputError, suggest
+from trajecta.models import MODELS
 from trajecta.models.admissibility import Admissibility
 from trajecta.models.base import Model
 from trajecta.schema import NOT_GIVEN, Options
@@ -108,7 +109,10 @@ def distance_fields(names: Iterable[str]) -> Fields:
     fields: Fields = {}
     for option, names in owners.items():
         first, *others = (DISTANCES[name].model_fields[option] for name in names)
-        assert all(each.default == first.default for each in others), f"{option} has two defaults"
+        if any(each.default != first.default for each in others):
+            raise TypeError(f"{names} share the option {option}, so it needs the same default.")
+        if takers := [name for name, model in MODELS.items() if option in model.declared()]:
+            raise TypeError(f"{names} and {takers} both have an option {option}. Rename one.")
         about = Field(
             description=f"For {', '.join(names)}. {first.description}",
             json_schema_extra={"x-distances": names},

@@ -96,16 +96,20 @@ class GaussianMixture(Model):
         return np.asarray(self._posteriors(space).argmax(axis=1))
 
     def place(self, space: Space, control: Control, own: Ints | None = None) -> Placement:
-        """The margin compares the two highest posteriors, and distances are Mahalanobis's."""
+        """The margin compares the two highest posteriors."""
         posteriors = self._posteriors(space)
         second, first = np.sort(np.column_stack([np.zeros(len(space)), posteriors])).T[-2:]
-        is_far = self._mahalanobis(space) > self.usual_distances_
+        is_far = self.distances_to_clusters(space, control)[0] > self.usual_distances_
         return Placement(
             posteriors.argmax(axis=1), 1 - second / first, np.asarray(is_far.all(axis=1))
         )
 
-    def _distances_to_own_cluster(self, space: Space, labels: Ints, control: Control) -> Floats:
-        return self._mahalanobis(space)[np.arange(len(space)), labels]
+    def distances_to_clusters(
+        self, space: Space, control: Control, own: Ints | None = None
+    ) -> tuple[Floats, Ints]:
+        """Mahalanobis's."""
+        squares = em.squared_distances(self._mixture(), _features(space))
+        return np.sqrt(squares).T, np.arange(len(squares))
 
     def _fit(self, space: Space, shared: None, control: Control) -> Ints:
         features = _features(space)
@@ -147,9 +151,6 @@ class GaussianMixture(Model):
 
     def _posteriors(self, space: Space) -> Floats:
         return em.responsibilities(self._mixture(), _features(space))[0].T
-
-    def _mahalanobis(self, space: Space) -> Floats:
-        return np.sqrt(em.squared_distances(self._mixture(), _features(space))).T
 
 
 @dataclass(eq=False, repr=False)

@@ -1,17 +1,15 @@
-"""The side of a model that gives new items a cluster, and the state that this takes."""
+"""The side of a model that gives new items a cluster."""
 
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from trajecta.arrays import Bools, Floats, Ints
 from trajecta.control import Control
-from trajecta.distances import make_distance
 from trajecta.distances.base import Distance
 from trajecta.distances.space import Space
-from trajecta.errors import InputError
-from trajecta.models.state import State
-from trajecta.series import Series, pack
+from trajecta.models.kernels import lloyd
+from trajecta.series import Series
 
 USUAL_SHARE = 0.99
 
@@ -25,11 +23,11 @@ class Placement(NamedTuple):
 class NearestReference:
     """New items go to the cluster of the nearest reference: a training item, or a centre.
 
-    A model with another rule overrides `predict_space`, `place` and `_distances_to_own_cluster`,
-    and lists what those read in `saved_attributes`.
+    A model with another rule overrides `distances_to_clusters`, and lists the arrays that this
+    reads in `saved_attributes`. Labels, margins and `unusual` then follow from it. Where no such
+    distance gives the rule, as in a mixture, it overrides `predict_space` and `place` as well.
     """
 
-    algorithm: ClassVar[str]  # its name in specs
     rule: ClassVar[str] = "of the nearest prototype or training patient"  # as a report says it
     saved_attributes: ClassVar[tuple[str, ...]] = ()  # arrays with a row for each cluster
 
@@ -53,13 +51,24 @@ class NearestReference:
         self.reference_labels_ = np.arange(len(references)) if labels is None else labels
         self.refers_to_members_ = False
 
+    @property
+    def has_own_rule(self) -> bool:
+        """If not, the nearest reference decides, and may be found in any quicker way."""
+        hooks = ("predict_space", "distances_to_clusters")
+        return any(getattr(type(self), at) is not getattr(NearestReference, at) for at in hooks)
+
     def predict_space(self, space: Space, control: Control) -> Ints:
-        distances, clusters = self._distances_to_clusters(space, control)
+        is_plain = not (self.has_own_rule or self.refers_to_members_)
+        if is_plain and space.distance.name in lloyd.METRICS:  # without a copy of the items
+            centres = self.references_.vectors()[0]
+            nearest = lloyd.nearest(*space.vectors(), centres, space.distance.name)
+            return self.reference_labels_[nearest]
+        distances, clusters = self.distances_to_clusters(space, control)
         return np.asarray(clusters[distances.argmin(axis=1)])
 
     def place(self, space: Space, control: Control, own: Ints | None = None) -> Placement:
         """`own` gives for each item a reference that does not count for it, or -1."""
-        distances, clusters = self._distances_to_clusters(space, control, own)
+        distances, clusters = self.distances_to_clusters(space, control, own)
         nearest, second = np.sort(np.column_stack([distances, np.full(len(space), np.inf)])).T[:2]
         is_far = distances[:, clusters >= 0] > self.usual_distances_
         return Placement(
@@ -79,13 +88,19 @@ class NearestReference:
         self.usual_distances_ = np.where(sizes[1:] > 0, limits, 0)  # a sample may lack a cluster
 
     def _distances_to_own_cluster(self, space: Space, labels: Ints, control: Control) -> Floats:
+        if self.has_own_rule:
+            itself = np.arange(len(space)) if len(space) == len(self.references_) else None
+            distances, clusters = self.distances_to_clusters(
+                space, control, itself if self.refers_to_members_ else None
+            )
+            return np.asarray(distances[np.arange(len(space)), np.searchsorted(clusters, labels)])
         if self.refers_to_members_:  # within a sample they are further apart, which errs safely
             return space.nearest_other(control)
         distances = space.distances_to(self.references_.items, control)
         is_own = labels[:, None] == self.reference_labels_
         return np.asarray(np.where(is_own, distances, np.inf).min(axis=1))
 
-    def _distances_to_clusters(
+    def distances_to_clusters(
         self, space: Space, control: Control, own: Ints | None = None
     ) -> tuple[Floats, Ints]:
         """Each item's distance to the nearest reference of each label, and those labels."""
@@ -98,31 +113,3 @@ class NearestReference:
             nearest.append(np.minimum.reduceat(block, starts, axis=1))
             done += len(block)
         return np.concatenate(nearest), clusters
-
-    def state(self, *, with_members: bool = True) -> State:
-        """What it has learned, as plain data. `trajecta.models.from_state` is the way back.
-
-        Without `with_members`, references that are the training items are left out.
-        """
-        is_listed = with_members or not self.refers_to_members_
-        return State(
-            algorithm=self.algorithm,
-            distance=self.distance_.name,
-            distance_options=self.distance_.model_dump(),
-            references=self.references_.items.to_lists() if is_listed else [],
-            reference_labels=self.reference_labels_.tolist() if is_listed else [],
-            usual_distances=getattr(self, "usual_distances_", np.zeros(0)).tolist(),
-            learned={name: getattr(self, name).tolist() for name in self.saved_attributes},
-        )
-
-    def restore(self, state: State) -> Self:
-        distance = make_distance(state.distance, state.distance_options)
-        self.references_ = Space(pack(state.references), distance)
-        self.reference_labels_ = np.array(state.reference_labels, np.int64)
-        self.refers_to_members_ = False  # they are no longer those of any space at hand
-        self.usual_distances_ = np.array(state.usual_distances)
-        for name in self.saved_attributes:
-            if name not in state.learned:
-                raise InputError(f"The saved model lacks its {name.rstrip('_')}.")
-            setattr(self, name, np.array(state.learned[name]))
-        return self

@@ -12,6 +12,7 @@ class State(BaseModel):
     algorithm: str | None = Field(
         description="Whose rule places new patients. If null, the nearest reference does."
     )
+    options: dict[str, Any] = Field({}, description="The algorithm's own, such as `n_clusters`.")
     distance: str = Field(description="Between the references and new patients.")
     distance_options: dict[str, Any] = Field({}, description="Such as the radius of DTW.")
     references: list[list[list[float]]] = Field(

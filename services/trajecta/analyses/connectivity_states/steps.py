@@ -246,7 +246,7 @@ def conclude(work: Work) -> Result:
             rows += _classified(work, str(at), people, method=each.id, algorithm=each.algorithm)
         rows += _classified(work, "baseline", people)
     scans = work.load(artifacts.K_SCAN)
-    warnings = [f"{each.id} found a single state." for each in states if each.k < 2]
+    warnings = [said for each in states for said in _about_one_state(each)]
     warnings += about.warnings + [said for each in described for said in each.warnings]
     adjusting = work.load(artifacts.ADJUSTMENT)
     if inseparable := adjusting.model(people).inseparable():
@@ -272,6 +272,16 @@ def conclude(work: Work) -> Result:
         versions=library_versions("scipy", "scikit-learn", "pandas"),
         table_names=[*TABLE_NAMES, "classification"] if rows else TABLE_NAMES,
     )
+
+
+def _about_one_state(states: States) -> list[str]:
+    if states.k == 1 and states.noise_state is not None:
+        return [f"{states.id} found only noise. Raise eps, or lower min_samples."]
+    if states.k == 1:
+        return [f"{states.id} found a single state."]
+    if states.occupancy[0] > 0.9:
+        return [f"{states.id} puts {states.occupancy[0]:.0%} of the windows in one state."]
+    return []
 
 
 def _classified(

@@ -49,11 +49,11 @@ def weigh_states(
     study: Study, labels: Ints, k: int, in_first_half: Bools, seed: int, control: Control
 ) -> StateEvidence:
     if len(in_first_half) < FEWEST_PEOPLE or k < 2:
-        return _untested(k, "There are too few people or states")
+        return _untested("There are too few people or states")
     try:
         halves = [(half, study.find_states(half)) for half in (in_first_half, ~in_first_half)]
     except InputError:
-        return _untested(k, "Half of the people have too few windows")
+        return _untested("Half of the people have too few windows")
     axes, jaccards = [], []
     for half, again in halves:
         training = half[study.person]
@@ -72,7 +72,7 @@ def weigh_states(
     with library_threads(1):
         real, stationary = np.array(control.map(movements, range(len(in_first_half)))).T
     if (usable := (real > 0) & (stationary > 0)).sum() < FEWEST_PEOPLE:
-        return _untested(k, "Too few people have more than one window, or the halves one state")
+        return _untested("Too few people have more than one window, or the halves one state")
     logs = np.log(real[usable] / stationary[usable])
     ratio = float(np.exp(logs.mean()))
     p_value = float(scipy.stats.ttest_1samp(logs, 0, alternative="greater").pvalue)
@@ -104,9 +104,9 @@ def _centres(windows: Singles, rows: Ints, labels: Ints) -> Floats:
     return np.asarray(sums / np.bincount(own)[:, None])
 
 
-def _untested(k: int, why: str) -> StateEvidence:
+def _untested(why: str) -> StateEvidence:
     return StateEvidence(
-        verdict="no_evidence", sentence=f"{why} to test whether these {k} are real."
+        verdict="no_evidence", sentence=f"{why} to test whether the states are real."
     )
 
 

@@ -56,7 +56,8 @@ def find_states(
     labels[training] = np.where(model.labels_ < 0, k, model.labels_)
     if len(others := np.flatnonzero(labels < 0)):
         held_out, quiet = everyone.subset(others), control.silent()
-        if model.refers_to_members_:  # there are too many windows to look for the nearest one
+        if model.refers_to_members_ and not model.has_own_rule:
+            # There are too many windows to look for the nearest one.
             centres = _centres(space, labels[training], quiet)
             labels[others] = held_out.distances_to(centres, quiet).argmin(axis=1)
         else:

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from trajecta.distances import DISTANCES
 from trajecta.distances.base import Distance
-from trajecta.models import MODELS, Hierarchical, Model
+from trajecta.models import DBSCAN, MODELS, Hierarchical, Model
 from trajecta.models.methods import (
     BaseMethod,
     Fields,
@@ -25,7 +25,7 @@ DEFAULT_ALGORITHM = "kmeans"
 DEFAULTS: dict[str, dict[str, object]] = {
     "gmm": {"components": 20, "starts": 1},
     "bayesian_gmm": {"components": 20, "starts": 1},
-    "dbscan": {"distance": "correlation", "eps": 0.3, "min_samples": 100},
+    "dbscan": {"distance": "correlation"},
 }
 
 K = Annotated[int, Field(ge=2, le=MOST_STATES, description="The number of states.")]
@@ -33,6 +33,17 @@ Components = Annotated[
     Annotated[int, Field(ge=1, le=500)] | Literal["all"],
     Field(description="Cluster so many principal components of the windows, or all their edges."),
 ]
+# Among so many windows, DBSCAN's settings are not searched.
+DENSITY: Fields = {
+    "eps": (
+        Annotated[float, Field(gt=0, description="The radius. Its default suits correlation.")],
+        0.3,
+    ),
+    "min_samples": (
+        Annotated[int, Field(ge=2, le=1000, description="The fewest in a dense neighbourhood.")],
+        100,
+    ),
+}
 
 
 class StateMethod(BaseMethod):
@@ -63,7 +74,7 @@ def _fields(model: type[Model]) -> Fields:
     fields.pop("metric", None)  # here, `distance` says that
     for name, default in DEFAULTS.get(model.algorithm, {}).items():
         fields[name] = fields[name][0], default
-    return fields
+    return fields | (DENSITY if model is DBSCAN else {})
 
 
 def _ward() -> type[StateMethod]:
