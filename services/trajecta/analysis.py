@@ -93,6 +93,14 @@ class Overview(NamedTuple):
     below: list[str]
 
 
+# Gives the table of this name, and calls the function only if it has not been kept.
+Once = Callable[[str, Callable[[], pd.DataFrame]], pd.DataFrame]
+
+
+def _every_time(_name: str, compute: Callable[[], pd.DataFrame]) -> pd.DataFrame:
+    return compute()
+
+
 class Result(BaseModel):
     """A small summary. Whatever grows with the patients is in `tables`."""
 
@@ -103,10 +111,11 @@ class Result(BaseModel):
     table_names: list[str] = Field([], description="The tables that can be asked for.")
 
     _load: Load = PrivateAttr()
+    _once: Once = PrivateAttr()
 
-    def attach(self, load: Load) -> Self:
+    def attach(self, load: Load, once: Once = _every_time) -> Self:
         """Connect the result to the values that its steps kept."""
-        self._load = load
+        self._load, self._once = load, once
         return self
 
     @property

@@ -13,7 +13,7 @@ from trajecta.artifact import Artifact
 from trajecta.errors import InputError, NotFoundError
 from trajecta.io.summary import Summary
 from trajecta.registry import parse_result
-from trajecta_shared import dataset_store, garbage, records
+from trajecta_shared import dataset_store, derived_store, garbage, records
 from trajecta_shared.backend import Backend
 from trajecta_shared.database import Now
 from trajecta_shared.errors import ConflictError, Problem, QueueFullError
@@ -210,4 +210,5 @@ def result(backend: Backend, owner: str, job_id: str) -> Result:
         path = artifact_path(backend, job_id, artifact.name)
         return artifact.from_plain(backend.files.load(path))
 
-    return parse_result(json.loads(result_json(backend, owner, job_id))).attach(load)
+    found = parse_result(json.loads(result_json(backend, owner, job_id)))
+    return found.attach(load, functools.partial(derived_store.once, backend, job_id))

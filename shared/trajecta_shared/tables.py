@@ -12,6 +12,7 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     String,
     Table,
@@ -90,6 +91,15 @@ steps = Table(
 
 results = Table(
     "results", metadata, _job_id(primary_key=True), Column("json", Text, nullable=False)
+)
+
+# Small tables that were worked out when they were first asked for. As rows, they go with their job.
+derived_tables = Table(
+    "derived_tables",
+    metadata,
+    _job_id(primary_key=True),
+    Column("name", String, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
 )
 
 artifacts = Table(

@@ -1,6 +1,7 @@
 """The HTTP interface of a real service with a real worker."""
 
 import io
+import itertools
 import json
 import subprocess
 import sys
@@ -15,6 +16,10 @@ from tests.examples import LONG, PBC_EXPECTED, SIMPLE, two_groups, walks
 from tests.harness import TRAJECTA, environment, problem, wait_until
 from tests.images import image_zip, nifti, planted_images
 from trajecta.io.writing import to_csv
+from trajecta_shared import derived_store
+from trajecta_shared.backend import Backend
+from trajecta_shared.settings import Settings
+from trajecta_shared.tables import derived_tables
 
 
 def test_a_job_gives_what_the_library_gives(api):
@@ -242,14 +247,23 @@ def test_the_process_that_only_starts_slots_loads_no_numeric_stack():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-def test_the_selected_models_tables_are_stored_and_equal_the_librarys(api):
+def test_descriptive_tables_are_worked_out_once_and_go_with_their_job(service, api):
     visits = two_groups(60).query("t < 24 or x < 12").assign(age=lambda rows: rows.id.str.len())
-    spec = SIMPLE | {"covariates": ["age"], "methods": [{"k": [2, 3]}]}
-    here = trajecta.run(spec, visits)
-    for evidence in (False, True):
-        job = api.run(spec | {"dataset": api.upload(visits), "evidence": evidence})
-        assert api.get(f"{job}/result").json()["described"] == here.selected
-        for name in ("courses", "trends", "covariates"):
-            for model in ("m1", "m2"):
-                answer = api.get(f"{job}/tables/{name}", params={"model": model})
-                assert answer.content == to_csv(here.table(name, model))
+    spec = SIMPLE | {"covariates": ["age", "x"], "methods": [{"k": [2, 3]}]}
+    here, job = trajecta.run(spec, visits), api.run(spec | {"dataset": api.upload(visits)})
+    backend, job_id = Backend.open(Settings(**service.settings)), job.rpartition("/")[2]
+
+    def kept():
+        with backend.db.read() as connection:
+            query = derived_tables.select().filter_by(job_id=job_id)
+            return len(connection.execute(query).all())
+
+    for name, model, _ in itertools.product(
+        ["courses", "trends", "covariates"], ["m1", "m2"], "12"
+    ):
+        answer = api.get(f"{job}/tables/{name}", params={"model": model})
+        assert answer.content == to_csv(here.table(name, model))
+    assert kept() == 6
+    derived_store.once(backend, job_id, "courses-m1", lambda: pytest.fail("worked out again"))
+    api.delete(job).raise_for_status()
+    assert kept() == 0

@@ -113,7 +113,6 @@ VIEW = Artifact("space", PreparedView, keep=True, upgrade=_upgrade_view)  # by c
 MODELS = Artifact("models", FittedModels, keep=True, upgrade=_upgrade_models)
 DISTANCES: Artifact[Floats] = Artifact("distances", np.ndarray, keep=True)  # by cohort and view
 AGREEMENT: Artifact[Floats] = Artifact("agreement", np.ndarray, keep=True)
-DESCRIPTIONS = Artifact("descriptions", dict[str, pd.DataFrame], keep=True)
 
 # Between steps.
 PREPARED = Artifact("prepared", Prepared)

@@ -33,9 +33,6 @@ class TrajectoriesResult(Result):
     cohorts: list[CohortSummary] = Field(description="One for each set of biomarkers.")
     models: list[ModelSummary] = Field(description="All that were tried, in the spec's order.")
     selected: str | None = Field(description="A model's id; null if none has two clusters.")
-    described: str | None = Field(
-        None, description="The model whose courses, trends and covariates the job has stored."
-    )
     evidence: Evidence | None = Field(None, description="Whether the selected clusters are real.")
     survival: Survival | None = Field(None, description="Of the selected clusters.")
     spec: TrajectoriesSpec = Field(description="With its defaults filled in.")
@@ -109,8 +106,8 @@ class TrajectoriesResult(Result):
         drawn = [rng.choice(members, min(count, len(members)), replace=False) for members in groups]
         return self._values(model, np.concatenate(drawn))
 
-    def describe(self, name: str, model: ModelSummary) -> pd.DataFrame:
-        """Work out one of the descriptive tables."""
+    def _describe(self, name: str, model: ModelSummary) -> pd.DataFrame:
+        """These take statistics, which would be wasted on the many models that nobody looks at."""
         cohort, labels = self._load(artifacts.COHORT.of(model.cohort)), self.included_labels(model)
         if name in ("courses", "trends"):
             describe = courses.mean_courses if name == "courses" else courses.trends
@@ -150,9 +147,7 @@ class TrajectoriesResult(Result):
             return self._ranked()
         found = self.model(model)
         if name in DESCRIPTIVE_TABLES:
-            if found.id == self.described:
-                return self._load(artifacts.DESCRIPTIONS)[name]
-            return self.describe(name, found)
+            return self._once(f"{name}-{found.id}", lambda: self._describe(name, found))
         if name == "values":
             return self._values(found, np.arange(self.cohorts[found.cohort].included))
         if name in ("labels", "patients"):

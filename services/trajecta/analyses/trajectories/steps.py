@@ -1,13 +1,11 @@
 """The analysis as steps: prepare, search each set of biomarkers, select."""
 
-import functools
-
 import pandas as pd
 import pyarrow as pa
 
 from trajecta.analyses.trajectories import artifacts, sampling, selection, tiles, warnings
 from trajecta.analyses.trajectories.model_summary import ModelSummary
-from trajecta.analyses.trajectories.result import DESCRIPTIVE_TABLES, DRAFT, TrajectoriesResult
+from trajecta.analyses.trajectories.result import DRAFT, TrajectoriesResult
 from trajecta.analyses.trajectories.search_step import search_set
 from trajecta.analyses.trajectories.spec import Work
 from trajecta.analysis import Result, Split, Step, library_versions
@@ -117,13 +115,6 @@ def select(work: Work) -> Split | Result:
         parts.append(EXAMINE)
     if selected and spec.survival:
         parts.append(COMPARE_SURVIVAL)
-    # In the library, a table is worked out by whoever asks for it. A service must not do that.
-    if work.is_shared_out:
-        result.described = result.model().id
-        if not parts:
-            _describe(work, result)
-        else:
-            parts.append(Step.of(describe, "describing the clusters", 0))
     if not parts:
         return result
     work.save(DRAFT, result)
@@ -143,16 +134,6 @@ def _score_progression(work: Work, sets: range, models: list[ModelSummary]) -> N
         if score:
             model.progression_accuracy, model.progression_chance = score.accuracy, score.chance
             model.progression_majority, model.progression_p_value = score.majority, score.p_value
-
-
-def describe(work: Work) -> None:
-    _describe(work, work.load(DRAFT))
-
-
-def _describe(work: Work, result: TrajectoriesResult) -> None:
-    model, names = result.model(), [n for n in DESCRIPTIVE_TABLES if n in result.table_names]
-    result.attach(functools.cache(work.load))
-    work.save(artifacts.DESCRIPTIONS, {name: result.describe(name, model) for name in names})
 
 
 def conclude(work: Work) -> Result:
