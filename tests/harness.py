@@ -136,7 +136,8 @@ class Embedded:
         self.folder, self.port = folder / "data", free_port()
         self.settings = {"data_dir": self.folder, **settings}
         command = [*TRAJECTA, "serve", "--port", self.port]
-        self.server = Process(command, folder / "serve.log", environment(**self.settings))
+        self.env = environment(**self.settings)
+        self.server = Process(command, folder / "serve.log", self.env)
         self.api = Api(self.port)
 
     def __enter__(self):
@@ -166,8 +167,7 @@ class Embedded:
         wait_until(lambda: time.sleep(0.5) or busy() < 30)
 
     def command(self, *arguments):
-        env = environment(**self.settings)
-        return subprocess.check_output([*TRAJECTA, *arguments], env=env, text=True).strip()
+        return subprocess.check_output([*TRAJECTA, *arguments], env=self.env, text=True).strip()
 
     def logs(self):
         return self.server.log.read_text()

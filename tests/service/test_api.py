@@ -6,6 +6,7 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -251,7 +252,8 @@ def test_descriptive_tables_are_worked_out_once_and_go_with_their_job(service, a
     visits = two_groups(60).query("t < 24 or x < 12").assign(age=lambda rows: rows.id.str.len())
     spec = SIMPLE | {"covariates": ["age", "x"], "methods": [{"k": [2, 3]}]}
     here, job = trajecta.run(spec, visits), api.run(spec | {"dataset": api.upload(visits)})
-    backend, job_id = Backend.open(Settings(**service.settings)), job.rpartition("/")[2]
+    with patch.dict("os.environ", service.env):
+        backend, job_id = Backend.open(Settings()), job.rpartition("/")[2]
 
     def kept():
         with backend.db.read() as connection:
