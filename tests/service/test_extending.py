@@ -34,6 +34,7 @@ def api(tmp_path_factory):
     add(library / "models", "fuzzy", "FuzzyCMeans", after="SOM")
     add(library / "models", "weighted", "WeightedMedoids", after="SOM")
     add(library / "distances", "minkowski", "Minkowski", after="Cityblock")
+    add(library / "distances", "slopes", "SlopeDTW", after="Cityblock")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(library.parent))
         with Embedded(folder) as service:
@@ -94,6 +95,19 @@ def test_the_distance_gets_its_option(api):
     job = api.run(spec | {"methods": methods, "keep_distances": True})
     kept = np.load(io.BytesIO(api.get(f"{job}/distances").content))
     np.testing.assert_allclose(kept, pdist(series, "minkowski", p=4))
+
+
+def test_an_elastic_distance_has_a_band_and_takes_unequal_lengths(api):
+    series = {name: row[: 14 + at % 5] for at, (name, row) in enumerate(walks(40, 20).items())}
+    elastic = {"representation": "slope_dtw", "slope_weight": 0, "k": 2}
+    methods = [elastic, {"k": 2}, elastic | {"algorithm": "kmeans"}]
+    job = api.run({"series": series, "methods": methods})
+    ours, dtw, kmeans = api.get(f"{job}/result").json()["models"]
+    assert ours["parameters"] == {"radius": 2, "slope_weight": 0, "starts": 10}
+    assert ours["silhouette"] == pytest.approx(dtw["silhouette"])
+    assert "no average of its own" in kmeans["reason"]
+    placed = api.run({"analysis": "assign", "series": series, "job": job.rpartition("/")[2]})
+    assert api.labels(placed).equals(api.labels(job))
 
 
 def test_they_find_brain_states(api):

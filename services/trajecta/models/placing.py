@@ -85,7 +85,8 @@ class NearestReference:
         # Sorted by cluster and then distance, each one's limit stands at a known place.
         places = np.cumsum(sizes)[:-1] + np.ceil(USUAL_SHARE * (sizes[1:] - 1)).astype(int)
         limits = own[np.lexsort((own, labels))].take(places, mode="clip")
-        self.usual_distances_ = np.where(sizes[1:] > 0, limits, 0)  # a sample may lack a cluster
+        # A sample may lack a cluster, and a lone member has no other to be near to.
+        self.usual_distances_ = np.where((sizes[1:] > 0) & np.isfinite(limits), limits, 0)
 
     def _distances_to_own_cluster(self, space: Space, labels: Ints, control: Control) -> Floats:
         if self.has_own_rule:
