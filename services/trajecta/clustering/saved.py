@@ -52,8 +52,10 @@ class SavedModel(LearnedPreparation, State):
     def n_clusters(self) -> int:
         return len(self.usual_distances)
 
-    def space_of(self, cohort: Cohort) -> Space:
-        """The cohort's included patients, prepared as the model's own were."""
+    def space_of(self, cohort: Cohort) -> Space | None:
+        """The cohort's included patients, prepared as the model's own were; None if it has none."""
+        if cohort.summary.included == 0:
+            return None
         series = self.apply(cohort, self.preparation)
         size = np.size(self.references[0])
         if self.method.needs_equal_lengths and (series.lengths * series.channels != size).any():
@@ -61,11 +63,11 @@ class SavedModel(LearnedPreparation, State):
         view = self.method.view(series.typical_length)
         return represent(view, series, cohort.times, self.feature_scaling)[0]
 
-    def place(self, cohort: Cohort, control: Control, own: Ints | None = None) -> Placement:
-        """Of the included patients. `own` gives for each a reference that is themselves, or -1."""
-        if cohort.summary.included == 0:
+    def place(self, space: Space | None, control: Control, own: Ints | None = None) -> Placement:
+        """`own` gives for each patient a reference that is themselves, or -1."""
+        if space is None:
             return Placement(np.zeros(0, np.int64), np.zeros(0), np.zeros(0, bool))
-        return from_state(self).place(self.space_of(cohort), control, own)
+        return from_state(self).place(space, control, own)
 
 
 def earlier_distance(representation: object, radius: object) -> dict[str, Any]:

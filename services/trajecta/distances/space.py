@@ -51,9 +51,13 @@ class Space:
         """A matrix, normalised for the distance, and its rows that are the items."""
         return self.distance.normalise(self.items.as_vectors()), np.arange(len(self))
 
+    def first_item(self) -> Series:
+        """It shows the items' shape without a copy of them all."""
+        return self.subset(np.arange(1)).items
+
     def as_items(self, vectors: Floats | Singles) -> Series:
         """Vectors, such as centres, with the steps and channels of the items."""
-        channels = self.subset(np.arange(1)).items.channels
+        channels = self.first_item().channels
         return Series.from_stack(np.reshape(vectors, (len(vectors), -1, channels)).astype(float))
 
     def subset(self, chosen: Ints) -> "Space":

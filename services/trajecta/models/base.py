@@ -83,7 +83,7 @@ class Model(NearestReference, Estimator):
     def space_of(self, X: SeriesLike) -> Space:
         """New series, checked against those that the model was fitted to."""
         check_is_fitted(self)
-        series, known = read_series(X), self.references_.subset(np.arange(1)).items
+        series, known = read_series(X), self.references_.first_item()
         if not self.distance_.is_elastic:
             given, needed = series.as_vectors().shape[1], known.values.size
             if given != needed:

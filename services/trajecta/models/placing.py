@@ -43,7 +43,7 @@ class NearestReference:
     @property
     def n_features_in_(self) -> int:
         """The values in a series; where they differ in length, in the first reference."""
-        return int(self.references_.subset(np.arange(1)).items.values.size)
+        return int(self.references_.first_item().values.size)
 
     def _refer_to(self, space: Space, references: Series, labels: Ints | None = None) -> None:
         """Place new items by these; by default there is one for each cluster, in order."""

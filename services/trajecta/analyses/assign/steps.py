@@ -7,13 +7,14 @@ from trajecta.analyses.assign.spec import AssignSpec
 from trajecta.analysis import Result, Workspace, kept_table, library_versions
 from trajecta.arrays import Ints
 from trajecta.clustering.saved import SavedModel
-from trajecta.cohort.cohort import Biomarker, Cohort, build_cohort, read_biomarker
+from trajecta.cohort.cohort import Biomarker, build_cohort, read_biomarker
 from trajecta.cohort.labels import labels_table, with_measures
 from trajecta.cohort.origin import follow_origin
 from trajecta.cohort.patients import Sources
 from trajecta.cohort.units import spelling
 from trajecta.cohort.visits import Visits, read_visits
 from trajecta.cohort.warnings import about_cohort
+from trajecta.distances.space import Space
 from trajecta.errors import InputError
 from trajecta.models import model_class
 from trajecta.models.base import Unfitted
@@ -36,7 +37,8 @@ def assign(work: Workspace[AssignSpec]) -> Result:
     # A model of the cohort can stand for the rest of a course; a value carried forward cannot.
     any_value = spec.min_visits is None and saved.preparation.fill == "model"
     cohort = build_cohort(visits, biomarkers, {}, work.memory, any_value)
-    labels, margin, unusual = saved.place(cohort, work.control)
+    space = saved.space_of(cohort)
+    labels, margin, unusual = saved.place(space, work.control)
 
     table = labels_table(visits.ids.to_pandas(), cohort, labels)
     work.save(kept_table("labels"), table)
@@ -54,7 +56,7 @@ def assign(work: Workspace[AssignSpec]) -> Result:
         sizes=np.bincount(labels + 1, minlength=saved.n_clusters + 1)[1:].tolist(),
         noise=int((labels < 0).sum()),
         unusual=int(unusual.sum()),
-        validation=_validate(work, saved, cohort, labels) if spec.recluster else None,
+        validation=_validate(work, saved, space, labels) if spec.recluster else None,
         warnings=warnings,
         spec=spec,
         data_sha256=dataset.summary.sha256,
@@ -103,14 +105,14 @@ def _read_biomarkers(visits: Visits, saved: SavedModel) -> dict[str, Biomarker]:
 
 
 def _validate(
-    work: Workspace[AssignSpec], saved: SavedModel, cohort: Cohort, labels: Ints
+    work: Workspace[AssignSpec], saved: SavedModel, space: Space | None, labels: Ints
 ) -> Validation:
     from sklearn.metrics import adjusted_rand_score  # slow to import, and seldom needed
 
-    if cohort.summary.included < 2:
+    if space is None or len(space) < 2:
         return Validation(reason="Clustering needs two patients or more.")
     estimator = saved.method.model(work.spec.seed, saved.admissibility)
-    found = estimator.fit_copy(saved.space_of(cohort), work.control)
+    found = estimator.fit_copy(space, work.control)
     if isinstance(found, Unfitted):
         return Validation(reason=found.reason)
     jaccard, _ = match_clusters(labels, found.labels_, saved.n_clusters)

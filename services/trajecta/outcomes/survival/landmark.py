@@ -139,7 +139,7 @@ def _clusters_at(landmark: float, study: Study, saved: SavedModel, work: Workspa
         clustered = study.cohort.reason < 0
         own = np.where(clustered, np.cumsum(clustered) - 1, -1)[placed]
     cluster = np.full(len(placed), np.nan)
-    cluster[placed] = saved.place(cohort, work.control, own).labels
+    cluster[placed] = saved.place(saved.space_of(cohort), work.control, own).labels
     return cluster
 
 
