@@ -47,6 +47,9 @@ def run(
     ] = None,
     k: Annotated[str | None, typer.Option("--k", help="Numbers of clusters: 3, or 2-8.")] = None,
     evidence: Annotated[bool | None, typer.Option(help="Test whether they are real.")] = None,
+    latent_classes: Annotated[
+        bool, typer.Option("--latent-classes", help="Fit latent-class models in place of DTW.")
+    ] = False,
     preset: Annotated[str | None, typer.Option(help="A whole study: adni.")] = None,
     control: Annotated[str | None, typer.Option(help="For scans: the control group.")] = None,
     sheet: Annotated[str | None, typer.Option(help="Of a workbook with several.")] = None,
@@ -67,6 +70,7 @@ def run(
 
     flags = {"patient": patient, "time": time, "biomarkers": biomarkers, "log": log, "k": k}
     flags |= {"covariates": covariates, "preset": preset, "control": control}
+    flags["analysis"] = "latent_classes" if latent_classes else None
     analyse(build_spec(spec, flags, evidence), file, out, server, sheet)
 
 

@@ -11,7 +11,13 @@ from trajecta.analysis import Result, Spec
 from trajecta.errors import InputError, suggest
 from trajecta.schema import validated
 
-ANALYSES = ("trajectories", "assign", "connectivity_states", "connectivity_fluctuations")
+ANALYSES = (
+    "trajectories",
+    "latent_classes",
+    "assign",
+    "connectivity_states",
+    "connectivity_fluctuations",
+)
 
 
 def spec_class(analysis: str) -> type[Spec]:

@@ -113,9 +113,11 @@ def test_distinct_groups_hold_each_cluster_once(k, patients, seed):
     labels = rng.integers(-1, k, patients)
     points = rng.normal(size=(patients, 2)) + 20 * (labels[:, None] % 2)
     test = gap_test(points, labels, k)
-    groups, gap = test.distinct_groups(np.bincount(labels + 1, minlength=k + 1)[1:].tolist(), 0)
+    groups, p_value, *_ = test.distinct_groups(
+        np.bincount(labels + 1, minlength=k + 1)[1:].tolist(), 0
+    )
     assert sorted(cluster for group in groups for cluster in group) == list(range(k))
-    assert (gap.p_value <= 0.05) == (len(groups) > 1)
+    assert (p_value <= 0.05) == (len(groups) > 1)
 
 
 def test_a_score_with_a_ceiling_is_spread_back_to_its_continuum():

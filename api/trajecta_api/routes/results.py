@@ -9,6 +9,7 @@ from fastapi.responses import HTMLResponse, StreamingResponse
 
 from trajecta.clustering.saved import SavedModel
 from trajecta.io.writing import to_csv, to_json
+from trajecta.latent.saved import SavedClasses
 from trajecta_api.dependencies import JobId, Owner, UsingBackend
 from trajecta_api.schemas import AnyResult, Label
 from trajecta_shared import job_store
@@ -53,7 +54,7 @@ def get_report(job_id: JobId, backend: UsingBackend, owner: Owner) -> str:
     return job_store.result(backend, owner, job_id).report()
 
 
-@router.get("/model", response_model=SavedModel)
+@router.get("/model", response_model=SavedModel | SavedClasses)
 def get_model(
     job_id: JobId, backend: UsingBackend, owner: Owner, model: ModelId = None
 ) -> Response:

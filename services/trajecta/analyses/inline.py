@@ -7,6 +7,7 @@ import pandas as pd
 from pydantic import Field, field_validator, model_validator
 
 from trajecta.analysis import Spec
+from trajecta.cohort.options import VisitOptions
 from trajecta.errors import InputError
 from trajecta.io import limits
 from trajecta.io.tables.reading import read_frame
@@ -41,6 +42,16 @@ class InlineData(Spec):
         if series is not None:
             return _series_dataset(series, channels)
         return None if visits is None else _visits_dataset(visits)
+
+
+class InlineVisits(VisitOptions, InlineData):
+    """One that names the biomarkers. Those of ready series need no names."""
+
+    def take_inline_data(self) -> Table | None:
+        dataset = self._take_data(self.biomarkers)
+        if dataset and dataset.summary.kind == "series":
+            self.biomarkers = [column.name for column in dataset.summary.columns[1:]]
+        return dataset
 
 
 def _visits_dataset(visits: list[dict[str, Any]]) -> Table:

@@ -1,6 +1,6 @@
 """A saved model: the steps that prepare patients' visits, and the model that then places them."""
 
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -9,9 +9,8 @@ from trajecta.arrays import Ints
 from trajecta.clustering.methods import AnyMethod
 from trajecta.clustering.representations import FEATURES, QuadraticScaling, represent
 from trajecta.cohort.cohort import Cohort
-from trajecta.cohort.options import Preparation
 from trajecta.cohort.preparation import LearnedPreparation
-from trajecta.cohort.summary import StudyDates
+from trajecta.cohort.saved import SavedReading
 from trajecta.control import Control
 from trajecta.distances.space import Space
 from trajecta.errors import InputError
@@ -21,16 +20,9 @@ from trajecta.models.placing import Placement
 from trajecta.models.state import State
 
 
-class SavedModel(LearnedPreparation, State):
+class SavedModel(SavedReading, LearnedPreparation, State):
     """All that it takes to go from raw visits to a label. No label depends on another's."""
 
-    model: str = Field(description="Its id in the job that fitted it.")
-    kind: Literal["table", "series"] = Field(description="The data that it was fitted to.")
-    preparation: Preparation = Field(description="With the timeline and origin that were used.")
-    time_unit: str | None = Field(description="Where the data stated one.")
-    dates: StudyDates | None = Field(None, description="Where time counted from one day.")
-    units: dict[str, str] = Field({}, description="Of the biomarkers, where the data stated them.")
-    ranges: dict[str, tuple[float, float]] = Field({}, description="To tell codes from values.")
     feature_scaling: QuadraticScaling | None = Field(description="For `polynomial` alone.")
     method: AnyMethod = Field(description="The one that gives this model, to cluster afresh.")
     admissibility: Admissibility = Field(description="Likewise.")

@@ -4,23 +4,22 @@ import math
 
 from trajecta.analysis import Inputs
 from trajecta.cohort.layout import descriptor_columns, visit_columns
-from trajecta.cohort.options import PatientTable, Preparation
+from trajecta.cohort.options import PatientTable, Preparation, VisitOptions
 from trajecta.errors import InputError, suggest
 from trajecta.io.summary import Column, Summary, loosely
 from trajecta.io.tables.table import ambiguous_dates, ambiguous_number, not_a_number, not_a_time
 
 
-def check_table(spec: Preparation, summary: Summary) -> Column:
+def check_table(spec: VisitOptions, summary: Summary) -> Column:
     """Check that the table has the biomarkers, and return its column of patients."""
     if summary.kind == "scans":
         raise InputError("This analysis needs a table of visits, not scans.", field="dataset")
     if summary.kind == "series":
-        without_effect = {"fill", "fill_baseline"}  # series have no gaps
-        for name in sorted(
-            Preparation.model_fields.keys() - {"biomarkers", "scale", *without_effect}
-        ):
-            if getattr(spec, name) != Preparation.model_fields[name].default:
-                raise InputError(f"{name} does not apply to series; only scale does.", field=name)
+        applies = {"biomarkers", "scale", "fill", "fill_baseline"}  # series have no gaps to fill
+        for name, about in sorted(type(spec).model_fields.items()):
+            is_of_visits = name in Preparation.model_fields and name not in applies
+            if is_of_visits and getattr(spec, name) != about.default:
+                raise InputError(f"{name} does not apply to series.", field=name)
         return summary.columns[0]
     if spec.columns is None or spec.biomarkers is None:
         field = "columns" if spec.columns is None else "biomarkers"
@@ -45,12 +44,12 @@ def check_table(spec: Preparation, summary: Summary) -> Column:
     return found["patient"]
 
 
-def _declares_text(spec: Preparation, *names: str) -> bool:
+def _declares_text(spec: VisitOptions, *names: str) -> bool:
     return any(isinstance(code, str) for code in spec.missing_codes(*names))
 
 
 def _check_numbers(
-    spec: Preparation, name: str, column: Column, field: str, may_be_empty: bool = False
+    spec: VisitOptions, name: str, column: Column, field: str, may_be_empty: bool = False
 ) -> None:
     if column.kind == "empty" and not may_be_empty:
         raise InputError(f"Column {column.name!r} has no values.", field=field)
@@ -62,7 +61,7 @@ def _check_numbers(
         raise InputError(f"Column {column.name!r} holds times, not numbers.", field=field)
 
 
-def _check_time(spec: Preparation, column: Column) -> None:
+def _check_time(spec: VisitOptions, column: Column) -> None:
     if spec.visit_times:
         if column.kind in ("date", "clock"):
             raise InputError(
@@ -78,7 +77,7 @@ def _check_time(spec: Preparation, column: Column) -> None:
 
 
 def check_missing_keys(
-    spec: Preparation, patient_table: PatientTable | None, summary: Summary, inputs: Inputs
+    spec: VisitOptions, patient_table: PatientTable | None, summary: Summary, inputs: Inputs
 ) -> None:
     """Codes that are listed for a name that nothing has would be ignored."""
     tables = [summary] + ([inputs.summary(patient_table.dataset)] if patient_table else [])
@@ -92,7 +91,7 @@ def check_missing_keys(
 
 def check_descriptors(
     wanted: list[tuple[str, str]],
-    spec: Preparation,
+    spec: VisitOptions,
     patient_table: PatientTable | None,
     summary: Summary,
     inputs: Inputs,

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from trajecta.cohort.options import Preparation
+from trajecta.cohort.options import VisitOptions
 from trajecta.errors import InputError, some
 from trajecta.io.summary import Column, Summary
 from trajecta.io.tables.visit_labels import label_times, read_label, spelling
@@ -28,7 +28,7 @@ class Layout(NamedTuple):
     unread: tuple[str, ...] = ()  # columns that look as if they belonged
 
 
-def visit_columns(summary: Summary, spec: Preparation, name: str, unit: str | None) -> Layout:
+def visit_columns(summary: Summary, spec: VisitOptions, name: str, unit: str | None) -> Layout:
     """The columns such as bili_0 and bili_12, or MMSE_bl and MMSE_m06, with their times.
 
     A column that may be a visit, but has no time, is asked about.
@@ -54,7 +54,7 @@ def visit_columns(summary: Summary, spec: Preparation, name: str, unit: str | No
     return Layout(columns, found.unit, found.is_order, tuple(unread))
 
 
-def descriptor_columns(summary: Summary, spec: Preparation, name: str, unit: str | None) -> Layout:
+def descriptor_columns(summary: Summary, spec: VisitOptions, name: str, unit: str | None) -> Layout:
     """A covariate or an outcome is the column of that very name, or else one for each visit."""
     labels, _ = _labelled_columns(summary, spec, name)
     if plain := summary.find(name):
@@ -65,7 +65,7 @@ def descriptor_columns(summary: Summary, spec: Preparation, name: str, unit: str
 
 
 def _labelled_columns(
-    summary: Summary, spec: Preparation, name: str
+    summary: Summary, spec: VisitOptions, name: str
 ) -> tuple[dict[str, str], list[str]]:
     """Of the columns that begin with the name: each visit's with its label, and doubtful others."""
     stem, own = spelling(name), {spelling(label) for label in spec.visit_times}
@@ -124,7 +124,7 @@ def _begins_a_word(name: str, at: int) -> bool:
     return name[at : at + 1].isupper() and name[at - 1 : at].islower()
 
 
-def _check_readings(name: str, labels: dict[str, str], spec: Preparation) -> None:
+def _check_readings(name: str, labels: dict[str, str], spec: VisitOptions) -> None:
     """sbp_1_1, sbp_1_2 and sbp_2_1 are hardly at times 1.1, 1.2 and 2.1, but they could be."""
     own = {spelling(label) for label in spec.visit_times}
     pairs = [_TWO_NUMBERS.fullmatch(label) for label in labels.values() if label not in own]

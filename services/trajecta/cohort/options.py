@@ -1,7 +1,7 @@
 """The parts of a spec that say how to read and prepare a cohort."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -90,13 +90,13 @@ class PatientTable(Options):
     dataset: str = Field(description="The id of an uploaded dataset.")
     patient: str | None = Field(None, description="By default the same as columns.patient.")
 
-    def key(self, visits: "Preparation") -> str:
+    def key(self, visits: "VisitOptions") -> str:
         """Its column of patients."""
         return self.patient or (visits.columns.patient if visits.columns else "patient")
 
 
-class Preparation(Options):
-    """The fields that lead from a table to series."""
+class VisitOptions(Options):
+    """The fields that lead from a table to each patient's values and their times."""
 
     columns: Columns | None = Field(
         None, description="Which columns of a table hold the patient and the time."
@@ -111,10 +111,6 @@ class Preparation(Options):
         "auto",
         description="What time counts from: the file's own zero, or each patient's first visit.",
     )
-    timeline: Literal["auto", "as_observed"] | Timeline | dict[str, Timeline] = Field(
-        "auto",
-        description="The time points that visits are matched to, for all biomarkers or for each.",
-    )
     min_visits: int = Field(
         3,
         ge=1,
@@ -124,6 +120,40 @@ class Preparation(Options):
     divide_by: dict[str, str] = Field({}, description="Biomarker to column, at the same visit.")
     transform: dict[str, Literal["log", "log1p", "sqrt"]] = Field(
         {}, description="By biomarker, for skewed values."
+    )
+
+    def missing_codes(self, *names: str) -> list[float | str]:
+        """Those for a variable, and for the column that holds it."""
+        if isinstance(self.missing, list):
+            return self.missing
+        return [code for key in self._missing_keys(names) for code in self.missing[key]]
+
+    def lists_codes(self, *names: str) -> bool:
+        return bool(self._missing_keys(names))
+
+    def _missing_keys(self, names: Sequence[str]) -> list[str]:
+        keys = list(self.missing) if isinstance(self.missing, dict) else []
+        return [key for key in keys if loosely(key) in map(loosely, names)]
+
+    def variables(self) -> list[str]:
+        """The names that the spec reads as variables."""
+        return [*(self.biomarkers or []), *self.divide_by.values()]
+
+    def check_biomarkers_named(self, **fields: Iterable[str]) -> None:
+        """Each of these fields has names that must be among the biomarkers."""
+        known = self.biomarkers or []
+        for field, names in fields.items():
+            for name in set(names) - set(known):
+                message = f"{name!r} is not among the biomarkers. {suggest(name, known)}"
+                raise InputError(message, field=field)
+
+
+class Preparation(VisitOptions):
+    """The fields that lead on from there to series."""
+
+    timeline: Literal["auto", "as_observed"] | Timeline | dict[str, Timeline] = Field(
+        "auto",
+        description="The time points that visits are matched to, for all biomarkers or for each.",
     )
     fill: Literal["model", "carry_forward"] = Field(
         "model", description="How the gaps before a first value and after a last one are filled."
@@ -148,20 +178,3 @@ class Preparation(Options):
     @property
     def is_on_timeline(self) -> bool:
         return self.columns is not None and self.timeline != "as_observed"
-
-    def missing_codes(self, *names: str) -> list[float | str]:
-        """Those for a variable, and for the column that holds it."""
-        if isinstance(self.missing, list):
-            return self.missing
-        return [code for key in self._missing_keys(names) for code in self.missing[key]]
-
-    def lists_codes(self, *names: str) -> bool:
-        return bool(self._missing_keys(names))
-
-    def _missing_keys(self, names: Sequence[str]) -> list[str]:
-        keys = list(self.missing) if isinstance(self.missing, dict) else []
-        return [key for key in keys if loosely(key) in map(loosely, names)]
-
-    def variables(self) -> list[str]:
-        """The names that the spec reads as variables."""
-        return [*(self.biomarkers or []), *self.divide_by.values()]

@@ -1,12 +1,14 @@
 """What is known of each patient besides the biomarkers: diagnoses and covariates."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from trajecta.arrays import Bools, Floats
+from trajecta.cohort.cohort import Biomarker
 from trajecta.cohort.ids import join_ids
 from trajecta.cohort.options import Columns, Covariate, Diagnosis, PatientTable, Preparation
 from trajecta.cohort.timeline import starts_of_runs
@@ -56,23 +58,51 @@ class Sources:
         return column
 
 
+@dataclass
+class Patients:
+    """A row for each patient of the table, the excluded too."""
+
+    ids: pa.Table
+    first_values: pd.DataFrame
+    diagnoses: pd.DataFrame | None = None
+    covariates: pd.DataFrame | None = None
+
+    @classmethod
+    def read(
+        cls, sources: Sources, biomarkers: Mapping[str, Biomarker], covariates: list[Covariate]
+    ) -> "Patients":
+        firsts = {name: sources.per_patient(each.values) for name, each in biomarkers.items()}
+        found = cls(pa.table({"patient": sources.visits.ids}), pd.DataFrame(firsts))
+        if covariates:
+            columns = {each.name: read_covariate(sources, each) for each in covariates}
+            found.covariates = pd.DataFrame(columns)
+        return found
+
+    def at_entry(self, biomarkers: list[str]) -> pd.DataFrame:
+        first_values = self.first_values[biomarkers].add_prefix("first ")
+        return pd.concat([first_values, self.covariates], axis=1)
+
+
+def covariate_values(sources: Sources, covariate: Covariate) -> tuple[Values, list[str] | None]:
+    """Numbers, unless they are labelled or most cells are words. Then the values number those."""
+    table = sources.holding(covariate.column)
+    if not covariate.categorical and table.holds_numbers(covariate.column):
+        return table.numbers(covariate.column)[0], None
+    return table.texts(covariate.column)
+
+
 def read_covariate(
     sources: Sources, covariate: Covariate, until: float = np.inf
 ) -> "pd.Series[float] | pd.Series[str]":
-    """Numbers, unless they are labelled or take only two values, or most cells are words."""
-    table = sources.holding(covariate.column)
-
-    def per_patient(values: Values) -> Floats:
-        return sources.per_patient(values.until(until), covariate.at)
-
-    if not covariate.categorical and table.holds_numbers(covariate.column):
-        values = per_patient(table.numbers(covariate.column)[0])
-        if len(np.unique(values[~np.isnan(values)])) > 2:
-            return pd.Series(values)
-        return pd.Series(values).map("{:g}".format, na_action="ignore").astype("str")
-    codes, words = table.texts(covariate.column)
-    chosen = np.nan_to_num(per_patient(codes), nan=-1).astype(np.int64)
-    return pd.Series(pd.array(words, dtype="str").take(chosen, allow_fill=True))
+    """A value for each patient. Numbers that take only two values are categories too."""
+    known, words = covariate_values(sources, covariate)
+    values = sources.per_patient(known.until(until), covariate.at)
+    if words is not None:
+        chosen = np.nan_to_num(values, nan=-1).astype(np.int64)
+        return pd.Series(pd.array(words, dtype="str").take(chosen, allow_fill=True))
+    if len(np.unique(values[~np.isnan(values)])) > 2:
+        return pd.Series(values)
+    return pd.Series(values).map("{:g}".format, na_action="ignore").astype("str")
 
 
 def read_diagnoses(sources: Sources, diagnosis: Diagnosis) -> tuple[pd.DataFrame, dict[str, Bools]]:
@@ -101,11 +131,11 @@ def read_diagnoses(sources: Sources, diagnosis: Diagnosis) -> tuple[pd.DataFrame
 
 def _stages(sources: Sources, diagnosis: Diagnosis, column: str) -> Values:
     names = {stage: stage for stage in diagnosis.stages} | diagnosis.aliases
-    number = {_spelling(name): diagnosis.stages.index(stage) for name, stage in names.items()}
+    number = {spelling(name): diagnosis.stages.index(stage) for name, stage in names.items()}
     values, words = sources.holding(column).texts(column, over_time=column == diagnosis.column)
     # "MCI to Dementia" is the stage that was reached.
     known = [
-        number.get(_spelling(w), number.get(_spelling(w).rpartition("_to_")[2], -1)) for w in words
+        number.get(spelling(w), number.get(spelling(w).rpartition("_to_")[2], -1)) for w in words
     ]
     stages = np.array(known, np.float64)[values.value.astype(np.int64)]
     if (stages < 0).any():
@@ -118,5 +148,5 @@ def _stages(sources: Sources, diagnosis: Diagnosis, column: str) -> Values:
     return Values.sorted_from([values._replace(value=stages)])
 
 
-def _spelling(word: str) -> str:
+def spelling(word: str) -> str:
     return loosely(word.removesuffix(".0"))

@@ -53,6 +53,7 @@ def _reasons_for_exclusion(spec: Preparation, any_value: bool) -> dict[str, str]
     return {
         "too_few_visits": few + (" on different points of the timeline" if on_points else ""),
         "visits_outside_timeline": f"{few} in the period of the timeline, but more outside it",
+        "missing_covariate": "no value of a covariate of the model",
         "no_variability": "a biomarker that never changes",
         "first_stage_throughout": "the first diagnosis throughout",
         "step_back": "a step back in diagnosis",

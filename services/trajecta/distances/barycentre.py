@@ -5,7 +5,7 @@ import numpy as np
 from trajecta.arrays import Floats, Ints, for_kernel
 from trajecta.compiled import kernel
 from trajecta.control import Control
-from trajecta.distances.lanes import (
+from trajecta.lanes import (
     LANES,
     aligned_zeros,
     load,

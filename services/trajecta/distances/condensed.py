@@ -10,7 +10,7 @@ import numpy as np
 
 from trajecta.arrays import Floats, Ints
 from trajecta.compiled import inlined, kernel
-from trajecta.distances.lanes import LANES, aligned_zeros, load, pointer_at, store
+from trajecta.lanes import LANES, aligned_zeros, load, pointer_at, store
 
 PANEL = 16  # the same on every CPU, so that results are too
 VECTORS = PANEL // LANES

@@ -9,9 +9,9 @@ from trajecta.control import Control
 from trajecta.distances.barycentre import LONGEST_SERIES, improve_barycentre
 from trajecta.distances.condensed import row_start
 from trajecta.distances.elastic import ElasticDistance
-from trajecta.distances.lanes import LANES, aligned_zeros
 from trajecta.distances.table_kernel import fill_tile, scratch_vectors
 from trajecta.errors import FitError
+from trajecta.lanes import LANES, aligned_zeros
 from trajecta.series import Series
 
 # The size of a tile in cells times channels: about 1 ms to 50 ms of work.

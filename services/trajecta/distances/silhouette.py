@@ -8,7 +8,7 @@ from trajecta.arrays import Floats, Ints
 from trajecta.compiled import kernel
 from trajecta.control import Control
 from trajecta.distances.condensed import PANEL, VECTORS, fill_panel, new_panel, panel_batches
-from trajecta.distances.lanes import load, pointer_at, registers, splat, store
+from trajecta.lanes import load, pointer_at, registers, splat, store
 
 
 def silhouette_samples(condensed: Floats, labelings: Sequence[Ints], control: Control) -> Floats:

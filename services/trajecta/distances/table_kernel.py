@@ -13,7 +13,7 @@ import numpy as np
 
 from trajecta.arrays import Floats, Ints
 from trajecta.compiled import inlined, kernel, unrolled
-from trajecta.distances.lanes import (
+from trajecta.lanes import (
     LANES,
     load,
     minimum,

@@ -16,6 +16,7 @@ from scipy.spatial.distance import pdist, squareform
 from scipy.special import ndtr
 
 from trajecta.arrays import Bools, Floats, Ints
+from trajecta.evidence.result import DecidingGap
 
 LEVEL = 0.05
 MOST_CLUSTERS = 100
@@ -28,6 +29,7 @@ REACH = 0.23  # of the kernel that weighs the patients around a place
 UNEVENNESS = 0.12
 NEIGHBOURS = 0.4  # the share of a group's pairs that are near enough to be neighbours
 MOST_CROSSINGS = 0.3  # of neighbours across a gap, for each that crosses the middle of a group
+BINS = np.linspace(-1, 2, 31)  # on the axis between two groups
 
 Group = tuple[int, ...]  # clusters
 
@@ -55,6 +57,23 @@ class Gap(NamedTuple):
     positions: tuple[Floats, Floats] | None = None  # of the members of each; None if not tested
     is_bridged: bool = False  # a dip on the axis that neighbours reach across
 
+    def shown(self) -> DecidingGap | None:
+        if self.positions is None:
+            return None
+        return DecidingGap(
+            between=[list(group) for group in self.between],
+            positions=((BINS[:-1] + BINS[1:]) / 2).round(2).tolist(),
+            counts=[np.histogram(side, BINS)[0].tolist() for side in self.positions],
+            is_bridged=self.is_bridged,
+        )
+
+
+class Separation(NamedTuple):
+    groups: list[list[int]]
+    p_value: float = 1.0
+    gap: DecidingGap | None = None  # None if nothing could be tested
+    patients: int = 0
+
 
 class GapTest:
     """The gaps of one clustering into k clusters.
@@ -72,7 +91,7 @@ class GapTest:
     def separates_all(self) -> bool:
         return self._weakest([(cluster,) for cluster in range(self._k)]).p_value <= LEVEL
 
-    def distinct_groups(self, sizes: list[int], smallest: float) -> tuple[list[Group], Gap]:
+    def distinct_groups(self, sizes: list[int], smallest: float) -> Separation:
         """Join the nearest two with no gap between them, until all that are left have gaps.
 
         A group with fewer than `smallest` patients is always joined. The gap that is returned is
@@ -86,7 +105,8 @@ class GapTest:
                 joined = tuple(sorted(gap.between[0] + gap.between[1]))
                 groups = sorted([joined, *(each for each in groups if each not in gap.between)])
             if gap.p_value <= LEVEL or len(groups) == 1:
-                return groups, gap
+                listed = [list(group) for group in groups]
+                return Separation(listed, gap.p_value, gap.shown(), len(self._labels))
 
     def _weakest(self, groups: list[Group], too_small: Container[Group] = ()) -> Gap:
         """The nearest pair without a gap, or else the pair whose gap is least sure."""
@@ -107,13 +127,17 @@ class GapTest:
         pairs = list(itertools.combinations(groups, 2))
         return [pairs[at] for at in np.argsort(pdist(centres), kind="stable")]
 
-    def _test(self, first: Group, second: Group) -> Gap:
+    def _positions(self, first: Group, second: Group) -> tuple[Bools, Floats | None]:
+        """Who is put on the axis between two groups, and where."""
         both = np.isin(self._labels, first + second)
         in_first = np.isin(self._labels[both], first)
-        points = self._patients.coordinates[both]
-        positions = on_axis(points, in_first, self._in_first_half[both])
+        return both, on_axis(self._patients.coordinates[both], in_first, self._in_first_half[both])
+
+    def _test(self, first: Group, second: Group) -> Gap:
+        both, positions = self._positions(first, second)
         if positions is None:
             return Gap((first, second))
+        in_first = np.isin(self._labels[both], first)
         sides = positions[in_first], positions[~in_first]
         p_value = min(self._tries * dip_p_value(positions), 1)
         if p_value <= LEVEL and is_bridged(

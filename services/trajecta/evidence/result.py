@@ -44,7 +44,9 @@ class DecidingGap(BaseModel):
     is_bridged: bool = Field(description="The axis has a dip, but neighbours reach across it.")
 
 
-class Evidence(BaseModel):
+class Finding(BaseModel):
+    """What every verdict has."""
+
     model: str = Field(description="The id of the model that was tested.")
     verdict: Verdict = Field(description="Whether its clusters are distinct groups.")
     sentence: str = Field(description="The verdict in words.")
@@ -55,11 +57,28 @@ class Evidence(BaseModel):
     gap: DecidingGap | None = Field(
         None, description="The pair of groups that decides it; null if none could be tested."
     )
+    patients: int = Field(description="How many were tested; a sample if the cohort is large.")
+    follow_up: FollowUp = Field(description="Whether the clusters follow who was measured when.")
+
+
+class Evidence(Finding):
     silhouette: float | None = Field(description="The model's.")
     null_silhouettes: list[float | None] = Field(description="Of cohorts without clusters.")
-    patients: int = Field(description="How many were tested; a sample if the cohort is large.")
     covers: str = Field(description="The search that the p-value allows for.")
     covers_all_models: bool = Field(description="Whether that search is every model of the job.")
     stability: Stability = Field(description="Whether resampled patients give the same clusters.")
-    follow_up: FollowUp = Field(description="Whether the clusters follow who was measured when.")
     agreement: Agreement = Field(description="Whether simpler features give the same clusters.")
+
+
+class DtwAgreement(BaseModel):
+    """With as many clusters by k-medoids on DTW, prepared as `trajectories` does by default."""
+
+    adjusted_rand_index: float = Field(description="1 for the same groups, and near 0 for none.")
+    patients: int = Field(description="Those with three values, or a sample of them.")
+    counts: list[list[int]] = Field(description="For each class, its patients in each cluster.")
+
+
+class ClassEvidence(Finding):
+    dtw: DtwAgreement | None = Field(
+        description="Null for one class, or where too few patients have three values."
+    )

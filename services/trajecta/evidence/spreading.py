@@ -12,7 +12,7 @@ from scipy.special import ndtri
 
 from trajecta.arrays import Floats, Ints
 from trajecta.cohort.scaling import bounds
-from trajecta.cohort.transforms import TRANSFORMS, UNCHANGED
+from trajecta.cohort.transforms import transform_named
 from trajecta.series import Series
 
 
@@ -27,7 +27,7 @@ def spread_out(observed: Series, transforms: Sequence[str | None], rng: Generato
 
 
 def _spread(values: Floats, patient: Ints, transform: str | None, rng: Generator) -> Floats:
-    function = TRANSFORMS.get(transform or "", UNCHANGED).function
+    function = transform_named(transform).function
     half_step = function(values + _step(values) / 2) - function(values)
     # One shift for each patient, since a steady patient is rounded alike at every visit.
     shift = rng.uniform(-1, 1, patient.max() + 1)[patient]

@@ -14,6 +14,7 @@ def judge(
     kappa: float,
     ragged: bool,
     allows_for_dropout: bool,
+    kind: str = "clusters",
 ) -> tuple[Verdict, str]:
     """`groups` lists the clusters that no gap separates.
 
@@ -24,28 +25,28 @@ def judge(
     follow_visits = kappa >= (CONFOUNDING_KAPPA_RAGGED if ragged else CONFOUNDING_KAPPA)
     if follow_visits and (len(groups) == 1 or not allows_for_dropout):
         return "confounded", (
-            f"These {k} clusters can largely be told from how often and how long patients were "
+            f"These {k} {kind} can largely be told from how often and how long patients were "
             "seen, so they may reflect follow-up rather than the measurements."
             + (" No clear gap separates them." if len(groups) == 1 else "")
         )
     also = " They also differ much in how long patients were seen." if follow_visits else ""
     if len(groups) == 1 and not admissible:
         return "no_evidence", (
-            f"These {k} clusters are too small or leave out too many patients to count as evidence "
+            f"These {k} {kind} are too small or leave out too many patients to count as evidence "
             "of distinct kinds of patient."
         )
     if len(groups) == 1:
         return "no_evidence", (
-            f"No clear gap separates these {k} clusters ({p}). They may be slices of one "
+            f"No clear gap separates these {k} {kind} ({p}). They may be slices of one "
             "continuous population, and should not be read as distinct kinds of patient."
         )
     if len(groups) == k:
         return "supported", (
-            f"These {k} clusters are distinct groups: fewer patients lie between them than would "
+            f"These {k} {kind} are distinct groups: fewer patients lie between them than would "
             f"in one continuous population ({p}).{also}"
         )
     listed = "; ".join(" + ".join(map(str, group)) for group in groups)
     return "supported", (
-        f"These {k} clusters form {len(groups)} distinct groups, with gaps between them ({p}): "
-        f"clusters {listed}. No clear gap separates the clusters within a group.{also}"
+        f"These {k} {kind} form {len(groups)} distinct groups, with gaps between them ({p}): "
+        f"{kind} {listed}. No clear gap separates the {kind} within a group.{also}"
     )

@@ -17,6 +17,7 @@ from trajecta.models.dbscan import DBSCAN
 from trajecta.models.hierarchical import Hierarchical
 from trajecta.models.kmeans import KMeans
 from trajecta.models.kmedoids import KMedoids
+from trajecta.models.latent_classes import LatentClasses
 from trajecta.models.mixtures import BayesianGaussianMixture, GaussianMixture
 from trajecta.models.som import SOM
 from trajecta.models.state import State
@@ -70,6 +71,7 @@ __all__ = [
     "Hierarchical",
     "KMeans",
     "KMedoids",
+    "LatentClasses",
     "Model",
     "State",
     "from_state",

@@ -16,7 +16,7 @@ from trajecta.cohort import mixed_model
 from trajecta.cohort.mixed_model import Knots
 from trajecta.cohort.options import Preparation
 from trajecta.cohort.scaling import bounds
-from trajecta.cohort.transforms import TRANSFORMS, UNCHANGED, Transform
+from trajecta.cohort.transforms import Transform, transform_named
 from trajecta.series import Series
 
 TIME_BINS = 20
@@ -46,7 +46,7 @@ def mean_courses(
     tables = []
     for part in _parts(observed, times, names, labels):
         if by_model and not part.is_balanced:
-            transform = TRANSFORMS.get(spec.transform.get(part.name, ""), UNCHANGED)
+            transform = transform_named(spec.transform.get(part.name))
             course = _modelled_course(part, on_timeline, transform)
         else:
             course = _observed_course(part)

@@ -4,17 +4,26 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from trajecta.arrays import Floats, Ints
-from trajecta.series import Series
+from trajecta.arrays import Ints
+from trajecta.cohort.cohort import Cohort
 from trajecta.statistics.groups import MAX_CATEGORIES, adjust, compare
 
 
-def values(
-    observed: Series, times: Floats, names: list[str], labels: Ints, ids: pa.ChunkedArray
-) -> pd.DataFrame:
-    """Every value that was used, at its point of the timeline."""
-    patients = ids.take(observed.owners).to_pandas()
-    columns = {"patient": patients, "cluster": labels[observed.owners]}
+def examples(labels: Ints, count: int) -> Ints:
+    """Up to `count` patients, drawn from each cluster."""
+    rng = np.random.default_rng(0)
+    groups = (np.flatnonzero(labels == cluster) for cluster in np.unique(labels))
+    return np.concatenate(
+        [rng.choice(each, min(count, len(each)), replace=False) for each in groups]
+    )
+
+
+def values(cohort: Cohort, ids: pa.ChunkedArray, labels: Ints, chosen: Ints) -> pd.DataFrame:
+    """Every value that was used of these included patients, at the time that it was used at."""
+    observed, times = cohort.observed.take(chosen), cohort.times[cohort.observed.rows_of(chosen)]
+    names, owners = cohort.summary.biomarkers, chosen[observed.owners]
+    patients = ids.filter(cohort.reason < 0).take(owners).to_pandas()
+    columns = {"patient": patients, "cluster": labels[owners]}
     tables = (
         pd.DataFrame(columns | {"biomarker": name, "time": time, "value": value}).dropna()
         for name, time, value in zip(names, times.T, observed.values.T, strict=True)

@@ -27,6 +27,10 @@ def cluster_name(cluster: int) -> str:
     return "Noise" if cluster < 0 else f"Cluster {cluster}"
 
 
+def class_name(cluster: int) -> str:
+    return f"Class {cluster}"
+
+
 def text(value: object) -> str:
     """Users' text for a figure, where Plotly would read tags and its own %{…}."""
     return html.escape(str(value), quote=False).replace("%{", "%&#123;")

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from trajecta.evidence.result import Evidence
+from trajecta.evidence.result import Evidence, Finding, FollowUp
 from trajecta.report.blocks import (
     GREY,
     Figure,
@@ -40,6 +40,12 @@ def _rule(axis: str, at: float | None, label: str) -> dict[str, Any]:
 def _separation(evidence: Evidence) -> list[Figure]:
     if evidence.distinct_groups is None:
         return [_silhouette_test(evidence)]
+    return gap(evidence, evidence.covers)
+
+
+def gap(
+    evidence: Finding, remarks: str = "", kinds: tuple[str, str] = ("Cluster", "Clusters")
+) -> list[Figure]:
     if (gap := evidence.gap) is None:
         return []
     bars = [
@@ -47,15 +53,17 @@ def _separation(evidence: Evidence) -> list[Figure]:
             "bar",
             gap.positions,
             counts,
-            name=f"{'Clusters' if len(group) > 1 else 'Cluster'} {' + '.join(map(str, group))}",
+            name=f"{kinds[len(group) > 1]} {' + '.join(map(str, group))}",
             marker={"color": colour(group[0])},
         )
         for group, counts in zip(gap.between, gap.counts, strict=True)
     ]
-    remark = " These two have the least clear gap." if len(evidence.distinct_groups) > 2 else ""
+    remark = (
+        " These two have the least clear gap." if len(evidence.distinct_groups or []) > 2 else ""
+    )
     if gap.is_bridged:
         remark = " This dip does not count: patients join the two along a curve, which a straight axis cannot show."
-    note = f"Distinct groups leave a gap between 0 and 1; slices of one population do not.{remark} {evidence.patients:,} patients were tested, {p_text(evidence.p_value)}. {evidence.covers}"
+    note = f"Distinct groups leave a gap between 0 and 1; slices of one population do not.{remark} {evidence.patients:,} patients were tested, {p_text(evidence.p_value)}. {remarks}"
     axis = "Position, from one centre (0) to the other (1)"
     layout = {"barmode": "stack", "bargap": 0.05}
     return [Figure("Is there a gap?", bars, axis, "Patients", layout, note)]
@@ -84,26 +92,12 @@ def blocks(evidence: Evidence) -> list[Figure | Table]:
         marker=shades,
         showlegend=False,
     )
-    audit, agreement = evidence.follow_up, evidence.agreement
-    rows = [
-        (
-            between,
-            each.variable.replace("_", " "),
-            ", ".join(number(m) for m in each.means if m is not None),
-            each.p_value,
-        )
-        for between, found in (
-            ("Clusters", audit.by_cluster),
-            ("Included, excluded", audit.included_vs_excluded),
-        )
-        for each in found
-    ]
+    agreement = evidence.agreement
     simpler = {
         "the baseline alone": agreement.baseline_only,
         "Euclidean distances": agreement.euclidean,
     }
-    note = f"The visit pattern alone predicts the clusters with a kappa of {audit.kappa:.2f}."
-    note += "".join(
+    note = "".join(
         f" Clustering {name} agrees at an adjusted Rand index of {value:.2f}."
         for name, value in simpler.items()
         if value is not None
@@ -119,9 +113,27 @@ def blocks(evidence: Evidence) -> list[Figure | Table]:
             | {"yaxis": {"range": [0, 1.02]}},
             "Above 0.75 counts as stable, but slices of a single group often are.",
         ),
-        Table(
-            "Follow-up audit",
-            pd.DataFrame(rows, columns=["Between", "Variable", "Means", "p"]),
-            note,
-        ),
+        follow_up(evidence.follow_up, note),
     ]
+
+
+def follow_up(audit: FollowUp, remarks: str = "", kind: str = "clusters") -> Table:
+    rows = [
+        (
+            between,
+            each.variable.replace("_", " "),
+            ", ".join(number(m) for m in each.means if m is not None),
+            each.p_value,
+        )
+        for between, found in (
+            (kind.capitalize(), audit.by_cluster),
+            ("Included, excluded", audit.included_vs_excluded),
+        )
+        for each in found
+    ]
+    note = (
+        f"The visit pattern alone predicts the {kind} with a kappa of {audit.kappa:.2f}.{remarks}"
+    )
+    return Table(
+        "Follow-up audit", pd.DataFrame(rows, columns=["Between", "Variable", "Means", "p"]), note
+    )

@@ -1,5 +1,7 @@
 """The survival part of a report."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
@@ -19,7 +21,12 @@ from trajecta.schema import p_text
 CURVE_POINTS = 500
 
 
-def blocks(figures: Survival, curves: pd.DataFrame, clock: str) -> list[Figure | Table]:
+def blocks(
+    figures: Survival,
+    curves: pd.DataFrame,
+    clock: str,
+    name_of: Callable[[int], str] = cluster_name,
+) -> list[Figure | Table]:
     ticks = np.linspace(
         figures.landmark, curves["time"].max() if len(curves) else figures.landmark, 6
     )
@@ -27,7 +34,7 @@ def blocks(figures: Survival, curves: pd.DataFrame, clock: str) -> list[Figure |
     for group, curve in by_cluster(curves):
         counts = np.append(curve["at_risk"], 0)[np.searchsorted(curve["time"], ticks)]
         at_risk.append(
-            [cluster_name(group), *counts, figures.events[group], figures.competing_events[group]]
+            [name_of(group), *counts, figures.events[group], figures.competing_events[group]]
         )
         shown = curve.iloc[np.unique(np.linspace(0, len(curve) - 1, CURVE_POINTS).astype(int))]
         traces += band(shown["time"], shown["low"], shown["high"], colour(group, 0.15), "hv")
@@ -36,7 +43,7 @@ def blocks(figures: Survival, curves: pd.DataFrame, clock: str) -> list[Figure |
                 shown["time"],
                 shown["survival"],
                 colour(group),
-                cluster_name(group),
+                name_of(group),
                 style={"shape": "hv"},
             )
         )
@@ -65,7 +72,7 @@ def blocks(figures: Survival, curves: pd.DataFrame, clock: str) -> list[Figure |
             pd.DataFrame(at_risk, columns=["Time", *labels, "Events", "Competing"]),
         ),
     ]
-    against = f"Against cluster {figures.reference}"
+    against = f"Against {name_of(figures.reference).lower()}"
     if figures.crude and figures.adjusted_for:
         found.append(_hazard_ratios("Cox model, crude", figures.crude, f"{against}."))
     if figures.cox:
@@ -74,6 +81,11 @@ def blocks(figures: Survival, curves: pd.DataFrame, clock: str) -> list[Figure |
         if figures.proportional_p_value is not None:
             note += f" A small p in the last column means that the ratio changes with time; for all terms together, {p_text(figures.proportional_p_value)}."
         found.append(_hazard_ratios(title, figures.cox, note))
+    if figures.corrected:
+        note = f"{against}, unadjusted. The Cox models take assigned classes as known, which draws their ratios towards 1."
+        found.append(
+            _hazard_ratios("Weibull model, allowing for misclassification", figures.corrected, note)
+        )
     return found
 
 
@@ -108,4 +120,6 @@ def methods(figures: Survival) -> str:
         said += f" The {sum(figures.at_risk):,} patients at risk then were assigned to clusters from their values up to the landmark alone."
     if figures.proportional_p_value is not None:
         said += " Proportional hazards were checked by the trend of the Schoenfeld residuals with the rank of time."
+    if figures.corrected:
+        said += " To allow for misclassification, hazard ratios were also estimated by a proportional Weibull model with the class left latent and its curves held fixed."
     return said

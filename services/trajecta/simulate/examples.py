@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from trajecta.simulate.adni import simulate_cohort
+from trajecta.simulate.classes import simulate_classes
 from trajecta.simulate.fluctuations import NETWORKS, simulate_fluctuations
 from trajecta.simulate.states import as_zip, simulate_states
 
@@ -24,6 +25,18 @@ EXAMPLES = {
             "columns": {"patient": "RID", "time": "M"},
             "biomarkers": ["Hippocampus", "MMSE"],
             "divide_by": {"Hippocampus": "ICV"},
+        },
+    ),
+    "latent_classes": Example(
+        "A simulated cohort of 500 patients in three planted classes, seen at irregular times",
+        "simulated-cohort.csv",
+        lambda: simulate_classes().to_csv(index=False).encode(),
+        {
+            "columns": {"patient": "id", "time": "year"},
+            "biomarkers": ["marker"],
+            "transform": {"marker": "log"},
+            "covariates": ["age", "sex"],
+            "survival": {"time": "end", "status": "died", "event": 1},
         },
     ),
     "connectivity_states": Example(

@@ -9,6 +9,7 @@ import scipy
 from trajecta.arrays import Floats
 
 MAX_CATEGORIES = 50
+Z = 1.959964  # standard errors to either end of a 95% interval
 
 
 class Comparison(NamedTuple):

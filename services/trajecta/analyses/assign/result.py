@@ -1,14 +1,18 @@
 """The result of `assign`."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
 from trajecta.analyses.assign.spec import AssignSpec
 from trajecta.analysis import Result
+from trajecta.arrays import Ints
 from trajecta.cohort.summary import CohortSummary
+from trajecta.models.admissibility import cluster_sizes
 from trajecta.models.placing import NearestReference
 from trajecta.outcomes.survival.result import Survival
+from trajecta.schema import finite
+from trajecta.statistics.agreement import match_clusters
 
 
 class Validation(BaseModel):
@@ -20,6 +24,16 @@ class Validation(BaseModel):
     jaccard: list[float | None] = Field([], description="For each of the model's clusters.")
     sizes: list[int] = Field([], description="Of the clusters found afresh.")
     reason: str | None = Field(None, description="Why they could not be clustered.")
+
+    @classmethod
+    def of(cls, assigned: Ints, afresh: Ints, k: int) -> Self:
+        from sklearn.metrics import adjusted_rand_score  # slow to import, and seldom needed
+
+        return cls(
+            adjusted_rand_index=adjusted_rand_score(assigned, afresh),
+            jaccard=[finite(each) for each in match_clusters(assigned, afresh, k)[0]],
+            sizes=cluster_sizes(afresh),
+        )
 
 
 class AssignResult(Result):

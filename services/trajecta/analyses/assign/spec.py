@@ -1,8 +1,8 @@
 """The spec of `assign`."""
 
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Literal
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, TypeAdapter, ValidationError
 
 from trajecta.analyses.inline import InlineData
 from trajecta.analysis import Inputs, Step
@@ -18,9 +18,13 @@ from trajecta.cohort.options import (
     TimeOrigin,
     VisitTimes,
 )
+from trajecta.cohort.saved import SavedReading
+from trajecta.cohort.survival.options import SurvivalOptions
 from trajecta.errors import InputError, NotFoundError
 from trajecta.io.summary import DateOrder
-from trajecta.outcomes.survival.options import SurvivalOptions
+from trajecta.latent.saved import SavedClasses
+
+ANY_MODEL: TypeAdapter[SavedClasses | SavedModel] = TypeAdapter(SavedClasses | SavedModel)
 
 
 class AssignSpec(InlineData):
@@ -29,7 +33,7 @@ class AssignSpec(InlineData):
     first_step: ClassVar[Step] = Step("analyses.assign.steps:assign", "assigning", 1)
 
     analysis: Literal["assign"] = Field(description="The kind of job.")
-    job: str = Field(description="A `trajectories` job that has succeeded.")
+    job: str = Field(description="A `trajectories` or `latent_classes` job that has succeeded.")
     model: str | None = Field(None, description="By default its selected model.")
     columns: Columns | None = Field(None, description="By default the earlier job's.")
     missing: Missing | dict[str, Missing] | None = Field(None, description="Likewise.")
@@ -44,26 +48,34 @@ class AssignSpec(InlineData):
     )
     recluster: bool = Field(False, description="Also cluster these patients afresh, and compare.")
     survival: SurvivalOptions | None = Field(None, description="To validate the clusters here.")
-    patient_table: PatientTable | None = Field(None, description="For `survival`.")
-
-    @model_validator(mode="after")
-    def _table_is_used(self) -> Self:
-        if self.patient_table and not self.survival:
-            raise InputError("Only survival reads it.", field="patient_table")
-        return self
+    patient_table: PatientTable | None = Field(
+        None, description="For `survival`, or the covariates of latent classes."
+    )
+    times: list[float] | None = Field(
+        None,
+        min_length=1,
+        max_length=200,
+        description="Of the expected courses, for latent classes. By default about ten.",
+    )
+    horizon: float | None = Field(
+        None,
+        gt=0,
+        description="Of a joint model's risks: the time from the last visit, in the visits' unit.",
+    )
 
     def datasets(self) -> list[str]:
         return super().datasets() + ([self.patient_table.dataset] if self.patient_table else [])
 
-    def saved_model(self, inputs: Inputs) -> SavedModel:
+    def saved_model(self, inputs: Inputs) -> SavedModel | SavedClasses:
         try:
-            return SavedModel.model_validate(inputs.saved_model(self.job, self.model))
+            saved = inputs.saved_model(self.job, self.model)
+            return ANY_MODEL.validate_python(saved)
         except ValidationError:
             raise InputError("That is no model that this version can read.", field="job") from None
         except NotFoundError as error:
             raise InputError(str(error), field="job") from None
 
-    def preparation(self, saved: SavedModel) -> Preparation:
+    def preparation(self, saved: SavedReading) -> Preparation:
         own: dict[str, object] = {
             "columns": self.columns,
             "missing": self.missing,
@@ -84,16 +96,26 @@ class AssignSpec(InlineData):
             raise InputError("time_origin does not apply to series.", field="time_origin")
         patient = check_table(preparation := self.preparation(saved), summary)
         wanted = self.survival.descriptors() if self.survival else []
+        if isinstance(saved, SavedClasses):
+            wanted += [("job", each.column) for each in saved.covariates]
+        if self.patient_table and not wanted:
+            raise InputError(
+                "Only survival, or a model's covariates, read it.", field="patient_table"
+            )
         check_descriptors(wanted, preparation, self.patient_table, summary, inputs)
         if self.missing is not None:
             check_missing_keys(preparation, self.patient_table, summary, inputs)
-        patients, methods = patient.distinct or summary.rows, [saved.method]
-        if (
-            self.recluster
-            and saved.method.matrices
-            and patients > most_patients(methods, inputs.memory)
-        ):
-            message = f"{too_many(patients, methods, inputs.memory)} Placing them needs no matrix."
+        if isinstance(saved, SavedModel):
+            self._check_for_clusters(saved, patient.distinct or summary.rows, inputs.memory)
+        if self.horizon and not (isinstance(saved, SavedClasses) and saved.design.hazards):
+            raise InputError("Only a joint model of latent classes gives risks.", field="horizon")
+
+    def _check_for_clusters(self, saved: SavedModel, patients: int, memory: int) -> None:
+        methods = [saved.method]
+        if self.times:
+            raise InputError("Only latent classes give expected courses.", field="times")
+        if self.recluster and saved.method.matrices and patients > most_patients(methods, memory):
+            message = f"{too_many(patients, methods, memory)} Placing them needs no matrix."
             raise InputError(message, field="recluster")
 
 

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
 
 from trajecta.analyses.trajectories.model_summary import ModelSummary
 from trajecta.arrays import Floats, Ints
@@ -16,11 +14,12 @@ from trajecta.artifact import Artifact
 from trajecta.clustering.representations import QuadraticScaling
 from trajecta.clustering.saved import earlier_distance
 from trajecta.cohort.cohort import Cohort
+from trajecta.cohort.patients import Patients
 from trajecta.cohort.preparation import LearnedPreparation
 from trajecta.cohort.summary import CohortSummary
+from trajecta.cohort.survival.reading import Outcomes
 from trajecta.evidence.result import Evidence
 from trajecta.models.state import Dendrogram, NeuronMap, State
-from trajecta.outcomes.survival.reading import Outcomes
 from trajecta.outcomes.survival.result import SurvivalComparison
 from trajecta.series import Series
 
@@ -30,16 +29,6 @@ class Prepared:
     cohorts: list[CohortSummary]
     sha256: str
     warnings: list[str]
-
-
-@dataclass
-class Patients:
-    """A row for each patient of the table, the excluded too."""
-
-    ids: pa.Table
-    first_values: pd.DataFrame
-    diagnoses: pd.DataFrame | None = None
-    covariates: pd.DataFrame | None = None
 
 
 @dataclass

@@ -1,9 +1,6 @@
 """The step that weighs the evidence for the selected model."""
 
-from typing import NamedTuple
-
 import numpy as np
-import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
 from trajecta.analyses.trajectories import artifacts
@@ -17,22 +14,14 @@ from trajecta.cohort.cohort import Cohort
 from trajecta.control import Control
 from trajecta.evidence import stability
 from trajecta.evidence.follow_up import audit
-from trajecta.evidence.gaps import MOST_CLUSTERS
-from trajecta.evidence.result import Agreement, DecidingGap, Evidence, Stability
+from trajecta.evidence.gaps import MOST_CLUSTERS, Separation
+from trajecta.evidence.result import Agreement, Evidence, Stability
 from trajecta.evidence.verdict import judge
 from trajecta.models import KMedoids, Model
 from trajecta.schema import finite
 from trajecta.series import Series
 
 RESAMPLES, RESAMPLED_PATIENTS, RESAMPLED_CELLS = 20, 500, 1e9
-BINS = np.linspace(-1, 2, 31)  # on the axis between two groups
-
-
-class Separation(NamedTuple):
-    groups: list[list[int]]
-    p_value: float = 1.0
-    gap: DecidingGap | None = None  # None if nothing could be tested
-    patients: int = 0
 
 
 def examine(work: Work) -> None:
@@ -62,9 +51,7 @@ def examine(work: Work) -> None:
     if estimator.finds_k:  # its settings would mean something else on other features
         estimator = KMedoids(min(k, MOST_CLUSTERS), random_state=spec.seed)
 
-    patients = work.load(artifacts.PATIENTS)
-    first_values = patients.first_values[model.biomarkers].add_prefix("first ")
-    follow_up = audit(cohort, labels, pd.concat([first_values, patients.covariates], axis=1))
+    follow_up = audit(cohort, labels, work.load(artifacts.PATIENTS).at_entry(model.biomarkers))
     groups, p_value, gap, tested = separation
     verdict, sentence = judge(
         groups,
@@ -109,14 +96,7 @@ def _separation(
         return Separation([list(range(k))])
     sample = TestedSample.draw(work, model.cohort, cohort, model.view, control)
     smallest = rule.smallest_allowed(k, len(labels)) - 1e-9
-    groups, gap = sample.gaps(labels).distinct_groups(model.sizes, smallest)
-    shown = gap.positions and DecidingGap(
-        between=[list(group) for group in gap.between],
-        positions=((BINS[:-1] + BINS[1:]) / 2).round(2).tolist(),
-        counts=[np.histogram(side, BINS)[0].tolist() for side in gap.positions],
-        is_bridged=gap.is_bridged,
-    )
-    return Separation([list(group) for group in groups], gap.p_value, shown, len(sample.members))
+    return sample.gaps(labels).distinct_groups(model.sizes, smallest)
 
 
 def _covers(draft: TrajectoriesResult) -> tuple[str, bool]:

@@ -10,7 +10,7 @@ from trajecta.analyses.trajectories.result import TrajectoriesResult
 from trajecta.analysis import Overview
 from trajecta.arrays import Ints
 from trajecta.models.state import Dendrogram, NeuronMap
-from trajecta.report import evidence, survival
+from trajecta.report import cohort, evidence, survival
 from trajecta.report.blocks import (
     GREY,
     Figure,
@@ -21,23 +21,22 @@ from trajecta.report.blocks import (
     cluster_name,
     colour,
     heat_map,
-    in_words,
     line,
     number,
     text,
     trace,
     verdict,
 )
-from trajecta.report.cohort import flow, inclusion
+from trajecta.report.cohort import MOST_CLUSTERS, flow, inclusion
 
 INDIVIDUALS, POINTS = 40, 20_000  # per cluster, and per figure
-MOST_BIOMARKERS = MOST_CLUSTERS = MOST_TIMES = 12
+MOST_BIOMARKERS = MOST_TIMES = 12
 OVERVIEW_MODELS = 8
 
 
 def build(result: TrajectoriesResult) -> Report:
     model, courses = result.model(), result.table("courses")
-    clock = wording.clock(result.cohort, result.spec.columns)
+    clock = cohort.clock(result.cohort, result.spec.columns)
     values = result.examples(INDIVIDUALS).query(f"cluster < {MOST_CLUSTERS}")
     sections: dict[str, list[Figure | Table]] = {
         "The groups": [
@@ -110,28 +109,17 @@ def _courses(
 ) -> Figure:
     behind, ahead = [], []
     for group, part in by_cluster(values):
-        patients = part["patient"].drop_duplicates()
-        count = 1 + POINTS * len(patients) // len(part) // (len(model.sizes) + 1)
-        shown = part[part["patient"].isin(patients[:count])]
-        breaks = np.flatnonzero(shown["patient"].ne(shown["patient"].shift()))
-        x, y = (np.insert(shown[column].to_numpy(), breaks, np.nan) for column in ("time", "value"))
-        behind.append(line(x, y, colour(group, 0.15), style={"width": 1}, hoverinfo="skip"))
+        behind.append(cohort.individuals(part, group, POINTS // (len(model.sizes) + 1)))
         course = means[means["cluster"] == group]
         behind += band(course["time"], course["low"], course["high"], colour(group, 0.25))
         label = f"{cluster_name(group)} (n = {[*model.sizes, model.noise][group]:,})"
         mean = line(course["time"], course["mean"], colour(group), label, style={"width": 3})
         ahead.append(mean | {"text": [f"{count:,} observed" for count in course["count"]]})
-    label, is_log = wording.measured(result.spec, name), result.spec.transform.get(name) == "log"
+    axis, layout = cohort.value_axis(result.spec, name)
     kind = ", allowing for dropout," if result.spec.fill == "model" else " of observed values"
     note = f"Means{kind} with 95% intervals; up to {INDIVIDUALS} patients of each cluster behind. Point at a mean for the number observed."
-    layout = {"yaxis": {"type": "log", "minorloglabels": "complete"}} if is_log else {}
     return Figure(
-        f"Course of {label}",
-        behind + ahead,
-        clock,
-        label + (" (log scale)" if is_log else ""),
-        layout,
-        note,
+        f"Course of {cohort.measured(result.spec, name)}", behind + ahead, clock, axis, layout, note
     )
 
 
@@ -171,31 +159,7 @@ def _descriptions(result: TrajectoriesResult) -> list[Figure | Table]:
             )
         )
     if "covariates" in result.table_names:
-        table = result.table("covariates").query(f"cluster < {MOST_CLUSTERS}").fillna({"level": ""})
-        table["cell"] = [
-            f"{count} ({share:.0%})"
-            if level
-            else ""
-            if np.isnan(mean)
-            else f"{number(mean)} ({number(sd)})"
-            for level, count, share, mean, sd in table[
-                ["level", "count", "share", "mean", "sd"]
-            ].to_numpy()
-        ]
-        keys = table.drop_duplicates(["covariate", "level"]).set_index(["covariate", "level"])
-        wide = table.pivot(index=["covariate", "level"], columns="cluster", values="cell").loc[
-            keys.index
-        ]
-        wide = wide.rename(columns=cluster_name)
-        wide["Missing"] = table.groupby(["covariate", "level"])["missing"].sum()
-        tests = in_words(keys, "test", "effect_measure")[
-            ["test", "p_value", "p_holm", "effect_measure", "effect"]
-        ]
-        tests = tests.set_axis(
-            ["Test", "p", "p (Holm)", "Effect measure", "Effect"], axis="columns"
-        )
-        frame = wide.join(tests).rename_axis(["Covariate", "Level"]).reset_index()
-        blocks.append(Table("Covariates", frame, "Mean (SD), or patients (share)."))
+        blocks.append(cohort.covariates(result.table("covariates")))
     return blocks
 
 

@@ -14,7 +14,7 @@ from trajecta.arrays import Floats, Ints
 from trajecta.artifact import Artifact
 from trajecta.clustering.saved import SavedModel
 from trajecta.cohort.labels import labels_table, with_measures
-from trajecta.cohort.options import Preparation
+from trajecta.cohort.saved import reading_of
 from trajecta.cohort.summary import CohortSummary
 from trajecta.errors import NotFoundError
 from trajecta.evidence.result import Evidence
@@ -75,13 +75,8 @@ class TrajectoriesResult(Result):
             fields["reference_labels"] = self.included_labels(found).tolist()
         return SavedModel(
             **fields,
+            **reading_of(cohort, self.spec, [name for _, name in self.spec.descriptors()]),
             model=found.id,
-            kind="table" if self.spec.columns else "series",
-            preparation=self._preparation(cohort),
-            time_unit=cohort.time_unit,
-            dates=cohort.dates,
-            units=cohort.units,
-            ranges={name: each.range for name, each in cohort.values.items() if each.range},
             feature_scaling=view.feature_scaling,
             method=found.as_method(self.spec),
             admissibility=self.spec.admissibility,
@@ -100,11 +95,8 @@ class TrajectoriesResult(Result):
 
     def examples(self, count: int) -> pd.DataFrame:
         """The table `values`, for up to `count` patients drawn from each cluster."""
-        model, rng = self.model(), np.random.default_rng(0)
-        labels = self.included_labels(model)
-        groups = (np.flatnonzero(labels == cluster) for cluster in np.unique(labels))
-        drawn = [rng.choice(members, min(count, len(members)), replace=False) for members in groups]
-        return self._values(model, np.concatenate(drawn))
+        model = self.model()
+        return self._values(model, descriptions.examples(self.included_labels(model), count))
 
     def _describe(self, name: str, model: ModelSummary) -> pd.DataFrame:
         """These take statistics, which would be wasted on the many models that nobody looks at."""
@@ -119,21 +111,6 @@ class TrajectoriesResult(Result):
             return descriptions.transitions(patients.diagnoses[included], stages, labels)
         assert patients.covariates is not None
         return descriptions.covariates(patients.covariates[included], labels)
-
-    def _preparation(self, cohort: CohortSummary) -> Preparation:
-        """The options that give this cohort's series again, whoever the patients are."""
-        spec = self.spec
-        options = spec.model_dump(include=set(Preparation.model_fields))
-        options["biomarkers"] = cohort.biomarkers
-        options["divide_by"] = {k: v for k, v in spec.divide_by.items() if k in cohort.biomarkers}
-        if spec.columns:
-            options["timeline"] = cohort.timeline or "as_observed"
-            options["time_origin"] = cohort.time_origin
-        if spec.columns and not spec.columns.time:
-            # A covariate such as bili_limit is no visit of bili, also where it is not read.
-            others = dict.fromkeys(name for _, name in spec.descriptors())
-            options["visit_times"] = others | spec.visit_times
-        return Preparation(**options)
 
     def _row_of(self, model: ModelSummary) -> int:
         """Its place among the models of its cohort."""
@@ -176,13 +153,8 @@ class TrajectoriesResult(Result):
 
     def _values(self, model: ModelSummary, chosen: Ints) -> pd.DataFrame:
         cohort = self._load(artifacts.COHORT.of(model.cohort))
-        ids = self._load(artifacts.PATIENTS).ids["patient"].filter(cohort.reason < 0).take(chosen)
-        observed, times = (
-            cohort.observed.take(chosen),
-            cohort.times[cohort.observed.rows_of(chosen)],
-        )
-        labels = self.included_labels(model)[chosen]
-        return descriptions.values(observed, times, model.biomarkers, labels, ids)
+        ids = self._load(artifacts.PATIENTS).ids["patient"]
+        return descriptions.values(cohort, ids, self.included_labels(model), chosen)
 
     def _ranked(self) -> pd.DataFrame:
         rows = [

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from trajecta.analyses.inline import InlineData
+from trajecta.analyses.inline import InlineVisits
 from trajecta.analyses.trajectories import presets
 from trajecta.analysis import Inputs, Step, Workspace
 from trajecta.clustering.capacity import check_capacity
@@ -21,14 +21,13 @@ from trajecta.cohort.options import (
     Preparation,
     as_covariates,
 )
-from trajecta.errors import InputError, suggest
-from trajecta.io.tables.table import Table
-from trajecta.outcomes.survival.options import SurvivalOptions
+from trajecta.cohort.survival.options import SurvivalOptions
+from trajecta.errors import InputError
 
 MAX_MODELS = 20_000
 
 
-class TrajectoriesSpec(SearchOptions, Preparation, InlineData):
+class TrajectoriesSpec(SearchOptions, Preparation, InlineVisits):
     """Group patients by the course of their biomarkers."""
 
     first_step: ClassVar[Step] = Step("analyses.trajectories.steps:prepare", "preparing", 0.05)
@@ -103,19 +102,18 @@ class TrajectoriesSpec(SearchOptions, Preparation, InlineData):
     def covariate_options(self) -> list[Covariate]:
         return as_covariates(self.covariates)
 
-    def take_inline_data(self) -> Table | None:
-        dataset = self._take_data(self.biomarkers)
-        if dataset and dataset.summary.kind == "series":
-            self.biomarkers = [column.name for column in dataset.summary.columns[1:]]
-        return dataset
-
     def datasets(self) -> list[str]:
         return super().datasets() + ([self.patient_table.dataset] if self.patient_table else [])
 
     def check(self, inputs: Inputs) -> None:
         summary = inputs.summary(self.required_dataset())
         patient = check_table(self, summary)
-        self._check_names()
+        self.check_biomarkers_named(
+            transform=self.transform,
+            divide_by=self.divide_by,
+            timeline=self.timeline if isinstance(self.timeline, dict) else (),
+            biomarker_sets={name for group in self.sets() for name in group},
+        )
         self._check_timelines()
         check_missing_keys(self, self.patient_table, summary, inputs)
         check_descriptors(self.descriptors(), self, self.patient_table, summary, inputs)
@@ -132,18 +130,6 @@ class TrajectoriesSpec(SearchOptions, Preparation, InlineData):
             return rows_each
         timelines = self.timeline.values() if isinstance(self.timeline, dict) else [self.timeline]
         return max(map(len, timelines))
-
-    def _check_names(self) -> None:
-        known = self.biomarkers or []
-        for field, names in (
-            ("transform", self.transform),
-            ("divide_by", self.divide_by),
-            ("timeline", self.timeline if isinstance(self.timeline, dict) else ()),
-            ("biomarker_sets", {name for group in self.sets() for name in group}),
-        ):
-            for name in set(names) - set(known):
-                message = f"{name!r} is not among the biomarkers. {suggest(name, known)}"
-                raise InputError(message, field=field)
 
     def _check_timelines(self) -> None:
         timeline = self.timeline

@@ -1,8 +1,5 @@
 """The analysis as steps: prepare, search each set of biomarkers, select."""
 
-import pandas as pd
-import pyarrow as pa
-
 from trajecta.analyses.trajectories import artifacts, sampling, selection, tiles, warnings
 from trajecta.analyses.trajectories.model_summary import ModelSummary
 from trajecta.analyses.trajectories.result import DRAFT, TrajectoriesResult
@@ -13,12 +10,12 @@ from trajecta.arrays import Bools
 from trajecta.clustering.capacity import sampling_for
 from trajecta.cohort.cohort import Biomarker, build_cohort, read_biomarker
 from trajecta.cohort.origin import choose_origin
-from trajecta.cohort.patients import Sources, read_covariate, read_diagnoses
+from trajecta.cohort.patients import Patients, Sources, read_diagnoses
+from trajecta.cohort.survival.reading import read_outcomes
 from trajecta.cohort.visits import Visits, read_visits
 from trajecta.cohort.warnings import about_cohort
 from trajecta.errors import InputError
 from trajecta.outcomes.progression import score_progression
-from trajecta.outcomes.survival.reading import read_outcomes
 
 EVIDENCE_SHARE = 0.3  # of the progress bar
 
@@ -67,8 +64,7 @@ def _keep_patients(
     """Save what describes the patients, and return whom each of the spec's filters drops."""
     spec = work.spec
     sources = Sources.open(visits, spec.patient_table, work.table)
-    firsts = {name: sources.per_patient(each.values) for name, each in biomarkers.items()}
-    kept = artifacts.Patients(pa.table({"patient": visits.ids}), pd.DataFrame(firsts))
+    kept = Patients.read(sources, biomarkers, spec.covariate_options())
     if spec.survival:
         # Now, so that outcomes that cannot be read end the job before it has clustered.
         values = [each.values for each in biomarkers.values()]
@@ -76,9 +72,6 @@ def _keep_patients(
     dropped: dict[str, Bools] = {}
     if spec.diagnosis:
         kept.diagnoses, dropped = read_diagnoses(sources, spec.diagnosis)
-    if spec.covariates:
-        columns = {each.name: read_covariate(sources, each) for each in spec.covariate_options()}
-        kept.covariates = pd.DataFrame(columns)
     work.save(artifacts.PATIENTS, kept)
     return {name: dropped.get(name) for name in spec.filters}
 
@@ -104,7 +97,8 @@ def select(work: Work) -> Split | Result:
         selected=selected.id if selected else None,
         warnings=warnings.about_selection(spec, models, selected, cohort)
         + prepared.warnings
-        + about_cohort(cohort, spec),
+        + about_cohort(cohort, spec)
+        + warnings.about_irregular_visits(spec, cohort),
         spec=spec,
         data_sha256=prepared.sha256,
         versions=library_versions("scipy", "scikit-learn", "pandas", "minisom", "statsmodels"),

@@ -4,6 +4,8 @@ from trajecta.analyses.trajectories.model_summary import ModelSummary
 from trajecta.analyses.trajectories.spec import TrajectoriesSpec
 from trajecta.cohort.summary import CohortSummary
 
+MUCH = 0.2  # of the values
+
 
 def about_selection(
     spec: TrajectoriesSpec,
@@ -44,6 +46,19 @@ def about_selection(
             f"of {selected.silhouette_sample:,}."
         )
     return found
+
+
+def about_irregular_visits(spec: TrajectoriesSpec, cohort: CohortSummary) -> list[str]:
+    """Where series stand badly for the visits, another analysis suits better."""
+    counts = cohort.values.values()
+    is_filled = any(each.filled > MUCH * (each.filled + each.used) for each in counts)
+    is_left_out = any(each.used < (1 - MUCH) * (each.read - each.averaged) for each in counts)
+    if spec.columns is None or not (is_filled or is_left_out or not spec.is_on_timeline):
+        return []
+    return [
+        "For irregular or incomplete follow-up, consider the analysis latent_classes. It takes "
+        "each visit at its own time, fills nothing in, and keeps patients with a single visit."
+    ]
 
 
 def _faults(spec: TrajectoriesSpec, model: ModelSummary, cohort: CohortSummary) -> str:

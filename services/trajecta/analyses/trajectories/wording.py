@@ -5,14 +5,12 @@ import pandas as pd
 
 from trajecta.analyses.trajectories.result import TrajectoriesResult
 from trajecta.analyses.trajectories.spec import TrajectoriesSpec
-from trajecta.cohort.options import Columns
 from trajecta.cohort.summary import CohortSummary
-from trajecta.cohort.transforms import TRANSFORMS
 from trajecta.evidence.result import Evidence
 from trajecta.models import MODELS
 from trajecta.report import survival
 from trajecta.report.blocks import number, verdict
-from trajecta.report.cohort import time_since
+from trajecta.report.cohort import about_values, measured
 from trajecta.schema import p_text
 
 SCALES = {
@@ -21,14 +19,6 @@ SCALES = {
     "per_series": "standardised within each patient",
     "none": "not scaled",
 }
-
-
-def clock(cohort: CohortSummary, columns: Columns | None) -> str:
-    return "Step" if columns is None else time_since(cohort, columns.time)
-
-
-def measured(spec: TrajectoriesSpec, name: str) -> str:
-    return f"{name} / {spec.divide_by[name]}" if name in spec.divide_by else name
 
 
 def finding(result: TrajectoriesResult, courses: pd.DataFrame) -> list[str]:
@@ -116,16 +106,7 @@ def methods(result: TrajectoriesResult) -> str:
         parts.append(
             f"Patients were excluded for having fewer than {spec.min_visits} values of a biomarker{period}{others}, which left {cohort.included} of {cohort.patients}."
         )
-        parts += [
-            f"{n} was divided by {spec.divide_by[n]}."
-            for n in model.biomarkers
-            if n in spec.divide_by
-        ]
-        parts += [
-            f"{n} was {TRANSFORMS[spec.transform[n]].phrase}."
-            for n in model.biomarkers
-            if n in spec.transform
-        ]
+        parts += about_values(spec, model.biomarkers)
         parts.append(_filling(spec, cohort))
     settings = ", ".join(
         f"{name.replace('_', ' ')} {'none' if v is None else v if isinstance(v, str) else number(v)}"

@@ -21,7 +21,7 @@ from trajecta.distances.condensed import (
     new_panel,
     panel_batches,
 )
-from trajecta.distances.lanes import load, minimum, pointer_at, registers, splat, store
+from trajecta.lanes import load, minimum, pointer_at, registers, splat, store
 
 
 class _Runs(NamedTuple):

@@ -13,13 +13,12 @@ from statsmodels.duration.hazard_regression import PHReg
 from statsmodels.duration.survfunc import CumIncidenceRight, SurvfuncRight, survdiff
 
 from trajecta.arrays import Floats
+from trajecta.cohort.survival.reading import EVENT
 from trajecta.errors import some
-from trajecta.outcomes.survival.reading import EVENT
 from trajecta.outcomes.survival.result import HazardRatio, Survival
 from trajecta.schema import finite
-from trajecta.statistics.groups import MAX_CATEGORIES
+from trajecta.statistics.groups import MAX_CATEGORIES, Z
 
-Z = 1.959964
 MOST_CLUSTERS = 20
 MOST_COX_PATIENTS = 20_000
 

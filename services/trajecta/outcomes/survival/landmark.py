@@ -6,7 +6,7 @@ lived long. So for survival, everyone is placed anew from their values up to the
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,13 +17,13 @@ from trajecta.clustering.saved import SavedModel
 from trajecta.cohort.cohort import Biomarker, Cohort, build_cohort
 from trajecta.cohort.options import Covariate, as_covariates
 from trajecta.cohort.patients import Sources, read_covariate
+from trajecta.cohort.survival.options import SurvivalOptions
+from trajecta.cohort.survival.reading import COMPETING, EVENT, Outcomes
 from trajecta.cohort.timeline import one_per_visit
-from trajecta.cohort.transforms import TRANSFORMS
+from trajecta.cohort.transforms import transform_named
 from trajecta.cohort.warnings import NOTABLE
 from trajecta.errors import some
 from trajecta.outcomes.survival.comparison import compare_clusters, kaplan_meier
-from trajecta.outcomes.survival.options import SurvivalOptions
-from trajecta.outcomes.survival.reading import COMPETING, EVENT, Outcomes
 from trajecta.outcomes.survival.result import Survival, SurvivalComparison
 
 STATUSES = ["censored", "event", "competing"]
@@ -41,6 +41,44 @@ class Study:
     labels: Ints
     are_references: bool = False  # whether the model places by these very patients
 
+    def time_of_value(self, number: int) -> float | None:
+        """By which most of those who ever have so many values of each biomarker have them."""
+        reached = []
+        for values, _ in self.biomarkers.values():
+            visits = one_per_visit(values, self.sources.visits.time_unit)
+            before = np.arange(len(visits.patient)) - np.searchsorted(
+                visits.patient, visits.patient
+            )
+            enough = visits._replace(value=visits.time).where(before == number - 1)
+            reached.append(self.sources.per_patient(enough))
+        if not np.isfinite(all_reached := np.max(reached, axis=0)).any():
+            return None
+        return float(np.nanquantile(all_reached, 0.5, method="higher"))
+
+    def usual_last_time(self) -> float:
+        last_times = self.cohort.times[self.cohort.observed.offsets[1:] - 1, 0]
+        return float(np.median(last_times)) if len(last_times) else 0.0
+
+    def until(self, landmark: float) -> tuple[Sources, dict[str, Biomarker]]:
+        """The values that were known by then, of which one is enough."""
+        visits, so_far = self.sources.visits, {}
+        for name, (values, counts) in self.biomarkers.items():
+            # Patients who were not clustered may have values that the transform does not take.
+            takes = transform_named(visits.spec.transform.get(name)).takes
+            so_far[name] = Biomarker(values.where(takes(values.value)).until(landmark), counts)
+        visits = replace(visits, spec=visits.spec.model_copy(update={"min_visits": 1}))
+        return replace(self.sources, visits=visits), so_far
+
+
+class AtLandmark(NamedTuple):
+    """What a model makes of the values up to a time."""
+
+    model: str
+    n_clusters: int
+    time: float
+    cluster: Floats  # for each patient of the table; NaN for one who has no value by then
+    filled_after_event: int = 0
+
 
 def analyse_survival(
     work: Workspace[Any],
@@ -49,10 +87,23 @@ def analyse_survival(
     options: SurvivalOptions,
     covariates: list[Covariate],
 ) -> SurvivalComparison:
+    """For the clusters of a clustering model."""
+    time = _default_landmark(study, saved) if options.landmark is None else options.landmark
+    cluster = _clusters_at(time, study, saved, work)
+    placed = AtLandmark(saved.model, saved.n_clusters, time, cluster, _filled_after_event(study))
+    return compare_from(work, study, placed, options, covariates)
+
+
+def compare_from(
+    work: Workspace[Any],
+    study: Study,
+    placed: AtLandmark,
+    options: SurvivalOptions,
+    covariates: list[Covariate],
+) -> SurvivalComparison:
     """Also keeps the tables `survival` and `landmark`."""
     visits, outcomes = study.sources.visits, study.outcomes.table
-    landmark = _default_landmark(study, saved) if options.landmark is None else options.landmark
-    cluster = _clusters_at(landmark, study, saved, work)
+    landmark, cluster = placed.time, placed.cluster
     reasons: dict[str, Any] = {
         "without_outcome": outcomes.isna().any(axis=1),
         "ended_before_entry": outcomes["time"] < visits.first_and_last_times()[0],
@@ -64,12 +115,12 @@ def analyse_survival(
     at_risk = outcomes.assign(cluster=cluster)[reason < 0].astype({"status": int, "cluster": int})
 
     def by_cluster(rows: pd.DataFrame) -> list[int]:
-        return [int(n) for n in np.bincount(rows["cluster"], minlength=saved.n_clusters)]
+        return [int(n) for n in np.bincount(rows["cluster"], minlength=placed.n_clusters)]
 
     ended_early = (reason >= 0) & (outcomes["time"] <= landmark)
     left_out: dict[str, Any] = {name: int((reason == at).sum()) for at, name in enumerate(reasons)}
     survival = Survival(
-        model=saved.model,
+        model=placed.model,
         clock=study.outcomes.clock,
         landmark=landmark,
         at_risk=by_cluster(at_risk),
@@ -77,7 +128,7 @@ def analyse_survival(
         competing_events=by_cluster(at_risk[at_risk["status"] == COMPETING]),
         events_before_landmark=int((ended_early & (outcomes["status"] == EVENT)).sum()),
         agreement=_agreement(study, at_risk["cluster"]),
-        filled_after_event=_filled_after_event(study),
+        filled_after_event=placed.filled_after_event,
         **left_out,
     )
     adjusting = _adjustment_set(study.sources, options, covariates, at_risk.index, survival)
@@ -104,36 +155,20 @@ def _default_landmark(study: Study, saved: SavedModel) -> float:
     Without a model and a timeline, nothing can stand for the rest of a course. Then it is the
     timeline's end, or else the time by which most courses are over.
     """
-    spec, sources, cohort = saved.preparation, study.sources, study.cohort
-    if spec.fill == "model" and spec.is_on_timeline:
-        reached = []
-        for values, _ in study.biomarkers.values():
-            visits = one_per_visit(values, sources.visits.time_unit)
-            number = np.arange(len(visits.patient)) - np.searchsorted(
-                visits.patient, visits.patient
-            )
-            enough = visits._replace(value=visits.time).where(number == spec.min_visits - 1)
-            reached.append(sources.per_patient(enough))
-        if np.isfinite(all_reached := np.max(reached, axis=0)).any():
-            return float(np.nanquantile(all_reached, 0.5, method="higher"))
+    spec, cohort = saved.preparation, study.cohort
+    has_model = spec.fill == "model" and spec.is_on_timeline
+    if has_model and (reached := study.time_of_value(spec.min_visits)) is not None:
+        return reached
     if cohort.summary.timeline:
         return max(points[-1] for points in cohort.summary.timeline.values())
-    last_times = cohort.times[cohort.observed.offsets[1:] - 1, 0]
-    return float(np.median(last_times)) if len(last_times) else 0.0
+    return study.usual_last_time()
 
 
 def _clusters_at(landmark: float, study: Study, saved: SavedModel, work: Workspace[Any]) -> Floats:
     """Each patient's cluster by their values up to then; NaN for one who has none."""
-    so_far = {}
-    for name, (values, counts) in study.biomarkers.items():
-        # Patients who were not clustered may have values that the transform does not take.
-        if transform := saved.preparation.transform.get(name):
-            values = values.where(TRANSFORMS[transform].takes(values.value))
-        so_far[name] = Biomarker(values.until(landmark), counts)
+    sources, so_far = study.until(landmark)
     any_value = saved.preparation.fill == "model"
-    visits = study.sources.visits
-    visits = replace(visits, spec=visits.spec.model_copy(update={"min_visits": 1}))
-    cohort = build_cohort(visits, so_far, {}, work.memory, any_value)
+    cohort = build_cohort(sources.visits, so_far, {}, work.memory, any_value)
     placed, own = cohort.reason < 0, None
     if study.are_references:  # a patient's own whole series would give their future away
         clustered = study.cohort.reason < 0

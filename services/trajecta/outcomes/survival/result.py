@@ -41,6 +41,9 @@ class Survival(BaseModel):
     reference: int = Field(0, description="The cluster that hazard ratios compare with.")
     crude: list[HazardRatio] = Field([], description="From a Cox model of the clusters alone.")
     cox: list[HazardRatio] = Field([], description="From one that has `adjusted_for` too.")
+    corrected: list[HazardRatio] = Field(
+        [], description="Of latent classes, from a Weibull model that allows for misclassification."
+    )
     adjusted_for: list[str] | None = Field(None, description="The covariates of `cox`.")
     cox_patients: int = Field(0, description="How many patients are in `cox`.")
     proportional_p_value: float | None = Field(None, description="Of all terms of `cox` together.")

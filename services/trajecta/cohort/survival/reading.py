@@ -8,12 +8,12 @@ import pandas as pd
 
 from trajecta.arrays import Bools, Floats
 from trajecta.cohort.patients import Sources
+from trajecta.cohort.survival.clock import choose_clock, on_clock, rounding_leeway
+from trajecta.cohort.survival.options import SurvivalOptions
 from trajecta.cohort.visits import Values
 from trajecta.errors import InputError, some
 from trajecta.io.summary import loosely
 from trajecta.io.tables.table import spell
-from trajecta.outcomes.survival.clock import choose_clock, on_clock, rounding_leeway
-from trajecta.outcomes.survival.options import SurvivalOptions
 
 CENSORED, EVENT, COMPETING = 0, 1, 2
 

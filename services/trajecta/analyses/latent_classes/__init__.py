@@ -1,0 +1,1 @@
+"""The `latent_classes` analysis: mixtures of curves, fitted to the visits as they are."""

@@ -1,0 +1,58 @@
+"""What any saved model keeps of how its cohort was read, so that new patients are read alike."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from trajecta.cohort.options import Preparation, TimeOrigin
+from trajecta.cohort.origin import follow_origin
+from trajecta.cohort.summary import CohortSummary, StudyDates
+from trajecta.cohort.visits import Visits, read_visits
+from trajecta.errors import InputError
+from trajecta.io.tables.table import Table
+
+
+class SavedReading(BaseModel):
+    model: str = Field(description="Its id in the job that fitted it.")
+    kind: Literal["table", "series"] = Field(description="The data that it was fitted to.")
+    preparation: Preparation = Field(description="With the timeline and origin that were used.")
+    time_unit: str | None = Field(description="Where the data stated one.")
+    dates: StudyDates | None = Field(None, description="Where time counted from one day.")
+    units: dict[str, str] = Field({}, description="Of the biomarkers, where the data stated them.")
+    ranges: dict[str, tuple[float, float]] = Field({}, description="To tell codes from values.")
+
+    def open(self, dataset: Table, options: Preparation, origin: TimeOrigin = "auto") -> Visits:
+        """New patients' visits, on the model's clock."""
+        visits = read_visits(dataset, options, self.time_unit)
+        ours, theirs = visits.time_unit, self.time_unit
+        if ours and theirs and ours != theirs:
+            message = f"The model counts time in {theirs}, and this data in {ours}."
+            raise InputError(message, field="columns.time")
+        if ours and not theirs:
+            visits.warn(
+                [f"This data counts time in {ours}, and the model's is taken to be that too."]
+            )
+        visits.usual_ranges = self.ranges
+        visits.warn(follow_origin(visits, self.preparation.time_origin, self.dates, origin))
+        return visits
+
+
+def reading_of(cohort: CohortSummary, spec: Preparation, others: list[str]) -> dict[str, Any]:
+    """Those fields, for a job's cohort. `others` are the variables that are no biomarkers."""
+    options = spec.model_dump(include=set(Preparation.model_fields))
+    options["biomarkers"] = cohort.biomarkers
+    options["divide_by"] = {k: v for k, v in spec.divide_by.items() if k in cohort.biomarkers}
+    if spec.columns:
+        options["timeline"] = cohort.timeline or "as_observed"
+        options["time_origin"] = cohort.time_origin
+    if spec.columns and not spec.columns.time:
+        # A covariate such as bili_limit is no visit of bili, also where it is not read.
+        options["visit_times"] = dict.fromkeys(others) | spec.visit_times
+    return {
+        "kind": "table" if spec.columns else "series",
+        "preparation": Preparation(**options),
+        "time_unit": cohort.time_unit,
+        "dates": cohort.dates,
+        "units": cohort.units,
+        "ranges": {name: each.range for name, each in cohort.values.items() if each.range},
+    }

@@ -1,0 +1,1 @@
+"""Reading the times of events, and putting them on the clock of the visits."""
