@@ -1,4 +1,4 @@
-FROM python:3.12.8-slim-bookworm
+FROM python:3.15-slim
 
 RUN useradd --uid 10001 --create-home trajecta \
     && install -d -o trajecta -m 700 /data /cache

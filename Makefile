@@ -20,11 +20,11 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports --no-logo
 
 constraints: $(BIN)/uv
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras \
+	$(BIN)/uv pip compile --quiet --universal --upgrade --python-version 3.15 --all-extras \
 		--no-header --no-annotate pyproject.toml -o constraints.txt
 
 $(BIN)/uv:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11+ is needed.")'
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 15) or sys.exit("Python 3.15+ is needed.")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet uv
 

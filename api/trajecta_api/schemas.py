@@ -27,7 +27,7 @@ class _Upload(BaseModel):
 
 class Dataset(Summary, _Upload):  # in this order, the id comes first
     @classmethod
-    def of(cls, row: Row) -> "Dataset":
+    def of(cls, row: Row) -> Dataset:
         return cls(**row.summary, id=row.id, name=row.name, created_at=row.created_at)
 
 
@@ -43,7 +43,7 @@ class Job(BaseModel):
     finished_at: datetime | None = Field(description="When it ended.")
 
     @classmethod
-    def of(cls, row: Row) -> "Job":
+    def of(cls, row: Row) -> Job:
         return cls.model_validate(row, from_attributes=True)
 
 

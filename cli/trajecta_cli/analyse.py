@@ -12,6 +12,7 @@ from trajecta.analysis import File, Result
 from trajecta.registry import parse_result
 from trajecta.runner import run
 from trajecta_cli.summary import print_summary
+lazy from trajecta_cli.client import Client
 
 Report = Callable[[float, str], None]
 
@@ -39,8 +40,6 @@ def _remotely(
     spec: dict[str, Any], file: Path | None, sheet: str | None, url: str, report: Report
 ) -> tuple[Result, Callable[[File, Path], None]]:
     """The result's summary, and a way to fetch its files."""
-    from trajecta_cli.client import Client  # httpx loads slowly
-
     client = Client(url)
     report(0, "uploading")
     if file:

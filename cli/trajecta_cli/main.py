@@ -12,6 +12,13 @@ import typer
 
 from trajecta.errors import InputError
 from trajecta_cli import keys
+lazy from trajecta_cli.analyse import analyse
+lazy from trajecta_cli.backend import checked_backend, migrated_backend
+lazy from trajecta_cli.demo import run_demo
+lazy from trajecta_cli.flags import build_spec
+lazy from trajecta_cli.serve import listen, serve_api, serve_embedded
+lazy from trajecta_shared import worker_store
+lazy from trajecta_worker.app import run_worker
 
 app = typer.Typer(
     help="Find groups of patients in their time series.",
@@ -30,8 +37,6 @@ def demo(
     out: Annotated[Path, typer.Option(help="Where the results go.")] = Path("trajecta-demo"),
 ) -> None:
     """Run a simulated study through a service of its own, and show what it finds."""
-    from trajecta_cli.demo import run_demo
-
     run_demo(analysis, out)
 
 
@@ -65,9 +70,6 @@ def run(
     # Or a sixth of a small job goes on looking for garbage among the libraries' own objects.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    from trajecta_cli.analyse import analyse
-    from trajecta_cli.flags import build_spec
-
     flags = {"patient": patient, "time": time, "biomarkers": biomarkers, "log": log, "k": k}
     flags |= {"covariates": covariates, "preset": preset, "control": control}
     flags["analysis"] = "latent_classes" if latent_classes else None
@@ -83,17 +85,12 @@ def serve(
     """Start the API and a worker, with no other server."""
     if data_dir:
         os.environ["TRAJECTA_DATA_DIR"] = str(data_dir)  # the worker reads it too
-    from trajecta_cli.serve import serve_embedded
-
     serve_embedded(host, port)
 
 
 @app.command(rich_help_panel="In production")
 def api(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Start the API alone."""
-    from trajecta_cli.backend import checked_backend
-    from trajecta_cli.serve import listen, serve_api
-
     backend = checked_backend()
     serve_api(backend, listen(backend, host, port))
 
@@ -105,24 +102,17 @@ def worker(
     ] = False,
 ) -> None:
     """Start a worker. SIGTERM makes it hand its work back and stop."""
-    from trajecta_cli.backend import checked_backend
-    from trajecta_shared import worker_store
-
     backend = checked_backend(0 if check else 60)
     if check:
         is_here = socket.gethostname() in worker_store.alive_hosts(backend)
         sys.exit(0 if is_here else "No worker here.")
     backend.db.engine.dispose()
-    from trajecta_worker.app import run_worker
-
     run_worker()
 
 
 @app.command(rich_help_panel="In production")
 def migrate() -> None:
     """Create the database's tables, or bring them up to date."""
-    from trajecta_cli.backend import migrated_backend
-
     migrated_backend()
 
 

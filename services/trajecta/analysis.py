@@ -12,13 +12,13 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from importlib import metadata
 from pathlib import Path
-from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self
 
 import pandas as pd
 from pydantic import BaseModel, Field, PrivateAttr
 
 from trajecta.arrays import Floats
-from trajecta.artifact import Artifact, Load, Value
+from trajecta.artifact import Artifact, Load
 from trajecta.control import Control
 from trajecta.errors import InputError, NotFoundError, suggest
 from trajecta.io.dataset import Dataset, ScanDataset, table_of
@@ -45,7 +45,7 @@ class Inputs(ABC):
 class Spec(Options):
     """Each analysis adds its fields, with `analysis` as a literal."""
 
-    first_step: ClassVar["Step"]
+    first_step: ClassVar[Step]
 
     analysis: str
     dataset: str | None = Field(None, description="The id of an uploaded dataset.")
@@ -197,11 +197,8 @@ def library_versions(*names: str) -> dict[str, str]:
     return {name: metadata.version(name) for name in ("trajecta", "numpy", "numba", *names)}
 
 
-AnySpec = TypeVar("AnySpec", bound=Spec)
-
-
 @dataclass
-class Workspace(Inputs, Generic[AnySpec]):
+class Workspace[AnySpec: Spec](Inputs):
     """A step's only link to the world."""
 
     is_shared_out: ClassVar[bool] = False  # whether parts can run in several processes
@@ -225,11 +222,11 @@ class Workspace(Inputs, Generic[AnySpec]):
         return dataset
 
     @abstractmethod
-    def load(self, artifact: Artifact[Value]) -> Value:
+    def load[Value](self, artifact: Artifact[Value]) -> Value:
         """What an earlier step saved. Do not change it."""
 
     @abstractmethod
-    def save(self, artifact: Artifact[Value], value: Value) -> None: ...
+    def save[Value](self, artifact: Artifact[Value], value: Value) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -242,11 +239,11 @@ class Step:
     args: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, function: Callable[..., Any], stage: str, share: float, **args: Any) -> "Step":
+    def of(cls, function: Callable[..., Any], stage: str, share: float, **args: Any) -> Step:
         module = function.__module__.removeprefix("trajecta.")
         return cls(f"{module}:{function.__name__}", stage, share, args)
 
-    def run(self, work: Workspace[Any]) -> "Split | Result | None":
+    def run(self, work: Workspace[Any]) -> Split | Result | None:
         module, name = self.function.split(":")
         outcome = getattr(importlib.import_module(f"trajecta.{module}"), name)(work, **self.args)
         assert outcome is None or isinstance(outcome, Split | Result)
@@ -261,7 +258,7 @@ class Split:
     then: Step
 
     @classmethod
-    def in_rounds(cls, rounds: list[list[Step]], then: Step) -> "Split":
+    def in_rounds(cls, rounds: list[list[Step]], then: Step) -> Split:
         """Each round's parts run once those of the round before have."""
         parts, *later = [each for each in rounds if each]
         if later:

@@ -3,15 +3,13 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
 from pydantic import ConfigDict, TypeAdapter
 
-Value = TypeVar("Value")
-
 
 @dataclass(frozen=True)
-class Artifact(Generic[Value]):
+class Artifact[Value]:
     """Its type is built from arrays, tables, dataclasses, pydantic models and JSON's types.
 
     With `keep` it outlives the job's run, and then every later release must read it: `upgrade`
@@ -23,7 +21,7 @@ class Artifact(Generic[Value]):
     keep: bool = False
     upgrade: Callable[[Any], Any] | None = None
 
-    def of(self, *parts: object) -> "Artifact[Value]":
+    def of(self, *parts: object) -> Artifact[Value]:
         """One of several, such as that of a cohort or of a fold."""
         return replace(self, name="-".join([self.name, *map(str, parts)]))
 
@@ -37,7 +35,7 @@ class Artifact(Generic[Value]):
 
 
 class Load(Protocol):
-    def __call__(self, artifact: Artifact[Value]) -> Value: ...
+    def __call__[Value](self, artifact: Artifact[Value]) -> Value: ...
 
 
 @functools.cache

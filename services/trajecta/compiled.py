@@ -1,32 +1,30 @@
 """How this project compiles with numba."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.extending import register_jitable
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls. It frees the GIL, for threads and heartbeats."""
     return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a helper into its callers."""
     # Unlike njit, this types the helper once, not once for each constant it is called with.
     return cast(Function, register_jitable(forceinline=True, error_model="numpy")(function))
 
 
-def unrolled(function: Function) -> Function:
+def unrolled[Function: Callable[..., Any]](function: Function) -> Function:
     """As `inlined`, but compiled anew for each constant argument, which unrolls its loops."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
     return cast(Function, numba.njit(forceinline=True, **options)(function))
 
 
-def reordered(function: Function) -> Function:
+def reordered[Function: Callable[..., Any]](function: Function) -> Function:
     """As `inlined`, for a sum or minimum that may be taken in any order, in vector lanes."""
     flags = {"reassoc", "contract", "nnan", "nsz"}
     return cast(Function, register_jitable(forceinline=True, fastmath=flags)(function))

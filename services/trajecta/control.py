@@ -7,15 +7,12 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import psutil
 from threadpoolctl import ThreadpoolController
 
 from trajecta.errors import InputError
-
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
 
 
 def available_cores() -> int:
@@ -56,24 +53,26 @@ class Control:
     report: Callable[[float], None] = lambda _share: None
 
     @classmethod
-    def with_threads(cls, threads: int | None) -> "Control":
+    def with_threads(cls, threads: int | None) -> Control:
         """For a number that a user gave; None means all cores."""
         if threads is not None and threads < 1:
             raise InputError("There must be at least one thread.", field="threads")
         return cls(threads or available_cores())
 
-    def between(self, start: float, stop: float) -> "Control":
+    def between(self, start: float, stop: float) -> Control:
         """The control for a piece that takes this work from `start` to `stop`."""
         return Control(self.threads, lambda share: self.report(start + (stop - start) * share))
 
-    def piece(self, index: int, count: int) -> "Control":
+    def piece(self, index: int, count: int) -> Control:
         return self.between(index / count, (index + 1) / count)
 
-    def silent(self) -> "Control":
+    def silent(self) -> Control:
         """For work of unknown length: it can be stopped, but shows no progress."""
         return self.between(0, 0)
 
-    def map(self, work: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
+    def map[Item, Answer](
+        self, work: Callable[[Item], Answer], items: Sequence[Item]
+    ) -> list[Answer]:
         """Apply `work`, which should free the GIL, to the items on all threads, in order."""
         is_parallel = self.threads > 1 and len(items) > 1
         pool = ThreadPoolExecutor(self.threads) if is_parallel else None

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from trajecta.analysis import Result, Spec, Split, Step, Workspace
-from trajecta.artifact import Artifact, Value
+from trajecta.artifact import Artifact
 from trajecta.control import Control, available_cores, available_memory, library_threads
 from trajecta.errors import InputError
 from trajecta.io.dataset import Dataset
@@ -42,11 +42,11 @@ class _InMemory(Workspace[Any]):
             raise InputError("That file holds another model.", field="model")
         return saved
 
-    def load(self, artifact: Artifact[Value]) -> Value:
+    def load[Value](self, artifact: Artifact[Value]) -> Value:
         value: Value = _look_up(self.kept if artifact.keep else self.scratch, artifact)
         return value
 
-    def save(self, artifact: Artifact[Value], value: Value) -> None:
+    def save[Value](self, artifact: Artifact[Value], value: Value) -> None:
         (self.kept if artifact.keep else self.scratch)[artifact.name] = value
 
 

@@ -4,13 +4,11 @@ import json
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from trajecta.errors import InputError, some, suggest
-
-Model = TypeVar("Model", bound=BaseModel)
 
 NOT_GIVEN = (None, "auto")  # values that leave an option open, and so suit any method
 
@@ -32,7 +30,7 @@ class Options(BaseModel):
         return given
 
 
-def validated(kind: type[Model], given: Mapping[str, Any]) -> Model:
+def validated[Model: BaseModel](kind: type[Model], given: Mapping[str, Any]) -> Model:
     try:
         return kind.model_validate(dict(given))
     except ValidationError as error:

@@ -24,21 +24,21 @@ class Series:
         object.__setattr__(self, "offsets", np.require(self.offsets, np.int64, ["C", "W"]))
 
     @classmethod
-    def from_lengths(cls, values: Floats, lengths: ArrayLike) -> "Series":
+    def from_lengths(cls, values: Floats, lengths: ArrayLike) -> Series:
         return cls(values, np.concatenate([[0], np.cumsum(lengths)]))
 
     @classmethod
-    def from_stack(cls, stack: Floats) -> "Series":
+    def from_stack(cls, stack: Floats) -> Series:
         count, length, channels = stack.shape
         return cls(stack.reshape(count * length, channels), np.arange(count + 1) * length)
 
     @classmethod
-    def from_vectors(cls, vectors: ArrayLike) -> "Series":
+    def from_vectors(cls, vectors: ArrayLike) -> Series:
         """A vector of features is a series of one step, with a channel for each feature."""
         return cls.from_stack(np.asarray(vectors)[:, None, :])
 
     @classmethod
-    def join(cls, parts: Sequence["Series"]) -> "Series":
+    def join(cls, parts: Sequence[Series]) -> Series:
         lengths = np.concatenate([part.lengths for part in parts])
         return cls.from_lengths(np.concatenate([part.values for part in parts]), lengths)
 
@@ -96,7 +96,7 @@ class Series:
         shift = self.offsets[chosen] - (np.cumsum(lengths) - lengths)
         return np.asarray(np.repeat(shift, lengths) + np.arange(lengths.sum()))
 
-    def take(self, chosen: Ints) -> "Series":
+    def take(self, chosen: Ints) -> Series:
         if not self.is_ragged:
             return Series.from_stack(self.stack()[chosen])
         return Series.from_lengths(self.values[self.rows_of(chosen)], self.lengths[chosen])
@@ -125,7 +125,7 @@ def pack(series: ArrayLike | Sequence[ArrayLike], names: Sequence[str] | None = 
         for position, item in enumerate(items):
             try:
                 array = np.asarray(unmasked(item), dtype=np.float64)
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 raise refuse([position], "needs a number per channel at every step") from None
             if array.ndim not in (1, 2):
                 raise refuse([position], "must be a list of numbers, or of lists of numbers")

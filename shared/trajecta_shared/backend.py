@@ -16,6 +16,6 @@ class Backend:
     waker: Waker
 
     @classmethod
-    def open(cls, settings: Settings) -> "Backend":
+    def open(cls, settings: Settings) -> Backend:
         settings.make_private()
         return cls(settings, Database(settings), Artifacts(settings), Waker(make_celery(settings)))

@@ -40,13 +40,13 @@ class Problem(BaseModel):
     field: str | None = Field(None, description="The field of the request that is wrong.")
 
     @classmethod
-    def of(cls, status: int, detail: str, field: str | None = None) -> "Problem":
+    def of(cls, status: int, detail: str, field: str | None = None) -> Problem:
         detail = detail.encode(errors="replace").decode()  # JSON can carry half a character
         field = field and field.encode(errors="replace").decode()
         return cls(title=HTTPStatus(status).phrase, status=status, detail=detail, field=field)
 
     @classmethod
-    def from_error(cls, error: InputError) -> "Problem":
+    def from_error(cls, error: InputError) -> Problem:
         return cls.of(_STATUSES.get(type(error), 422), str(error), error.field)
 
 

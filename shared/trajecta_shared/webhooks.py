@@ -82,5 +82,5 @@ def _send(settings: Settings, row: Row) -> bool:
             "POST", row.url, content=body, headers=headers, timeout=TIMEOUT_SECONDS, trust_env=False
         ) as response:
             return response.is_success
-    except (InputError, httpx.HTTPError):
+    except InputError, httpx.HTTPError:
         return False

@@ -215,7 +215,7 @@ def test_files_that_lack_regions_do_not_turn_the_study_over(run):
         run(PEOPLE[:12], lacking)
     shorter = [scan[: 70 if at in (3, 7) else 80] for at, scan in enumerate(scans)]
     read = read_bytes(as_zip(PEOPLE[:12], [scan.T for scan in shorter])).matrices
-    assert all(map(np.array_equal, read, shorter))
+    assert all(map(np.array_equal, read, shorter, strict=True))
 
 
 def test_an_axis_that_nothing_shows_is_asked_about(run):

@@ -129,7 +129,9 @@ def test_what_is_dropped_or_filled_in_quantity_is_a_warning():
     assert trajecta.run(SIMPLE, visits).warnings == []
     number = visits.id.str[1:].astype(int)
     visits = visits[((number >= 4) | (visits.t < 12)) & ((number < 20) | (visits.t != 6))]
-    excluded, dropped, filled = trajecta.run(SIMPLE | {"timeline": [0, 6, 12, 18]}, visits).warnings
+    result = trajecta.run(SIMPLE | {"timeline": [0, 6, 12, 18]}, visits)
+    excluded, dropped, filled, advice = result.warnings
+    assert "latent_classes" in advice
     assert excluded.startswith("4 of 40 patients are excluded: 4 with fewer than 3 values")
     assert "36 lie outside the timeline" in dropped
     assert filled.startswith("20 of 144 points of x were not measured")

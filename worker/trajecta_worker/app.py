@@ -22,6 +22,7 @@ from trajecta_shared.queue import TASK, make_celery
 from trajecta_shared.settings import Settings
 from trajecta_shared.tables import steps
 from trajecta_worker.runner import run_ready_steps
+lazy from trajecta.warmup import warm_up
 
 ID_VARIABLE = "TRAJECTA_WORKER_ID"  # how the slots learn which worker they belong to
 THREAD_ROOM = 2**27  # for the stack and buffers that a thread reserves and barely touches
@@ -62,8 +63,6 @@ def _start_slot(**_: Any) -> None:
     _exit_with(os.getppid())
     logs.configure(_backend().settings.log_level)
     backend, worker = _backend(), os.environ[ID_VARIABLE]
-    from trajecta.warmup import warm_up  # only slots need the numeric stack
-
     warm_up()
     gc.freeze()  # or each full collection would walk all that the libraries have loaded
     _cap_memory(backend.settings.job_memory + THREAD_ROOM * backend.settings.threads)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from trajecta.analysis import Result, Split, Workspace
-from trajecta.artifact import Artifact, Value
+from trajecta.artifact import Artifact
 from trajecta.control import Control, library_threads
 from trajecta.errors import InputError
 from trajecta.io.dataset import Dataset
@@ -39,13 +39,13 @@ class StoredWorkspace(Workspace[Any]):
         audit.info("Access", extra={"fields": {"model_of": job, "key": self.claim.owner}})
         return job_store.result(self.backend, self.claim.owner, job).saved_model(model)
 
-    def load(self, artifact: Artifact[Value]) -> Value:
+    def load[Value](self, artifact: Artifact[Value]) -> Value:
         name = artifact.name
         own = [each["path"] for each in self.saved if each["name"] == name]
         path = own[0] if own else job_store.artifact_path(self.backend, self.claim.job_id, name)
         return artifact.from_plain(self.backend.files.load(path))
 
-    def save(self, artifact: Artifact[Value], value: Value) -> None:
+    def save[Value](self, artifact: Artifact[Value], value: Value) -> None:
         held = self.claim
         path = f"{held.job_id}/{artifact.name}.{held.step_id}.{held.attempt}"
         self.backend.files.save(path, artifact.to_plain(value))

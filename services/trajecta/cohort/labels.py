@@ -6,7 +6,7 @@ import pandas as pd
 from trajecta.cohort.cohort import Cohort
 
 
-def labels_table(patients: "pd.Series[str]", cohort: Cohort, labels: np.ndarray) -> pd.DataFrame:
+def labels_table(patients: pd.Series[str], cohort: Cohort, labels: np.ndarray) -> pd.DataFrame:
     """`labels` are those of the included patients."""
     reason, reasons = cohort.reason, list(cohort.summary.steps)
     cluster = np.zeros(len(reason), np.int64)

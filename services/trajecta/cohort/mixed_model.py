@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, Field
-from scipy import sparse
+from scipy import linalg, sparse
 
 from trajecta.arrays import Floats, Ints
 from trajecta.cohort.scaling import true_spread
@@ -72,7 +72,7 @@ def fit(observed: Series, times: Floats, knots: list[Knots]) -> MixedModel:
     firsts = np.cumsum(own_counts) - own_counts
 
     # One imagined patient with a smooth course steadies the fit in a small cohort.
-    prior = sparse.block_diag([_smooth_covariance(count) for count in own_counts]).toarray()
+    prior = linalg.block_diag(*map(_smooth_covariance, own_counts))
     covariance, noise, fitted = prior, np.full(len(knots), 0.25), np.zeros(len(data.values))
     for _ in range(MOST_ROUNDS):
         posterior = _Posterior(data, covariance, noise)

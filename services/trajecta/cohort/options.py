@@ -90,7 +90,7 @@ class PatientTable(Options):
     dataset: str = Field(description="The id of an uploaded dataset.")
     patient: str | None = Field(None, description="By default the same as columns.patient.")
 
-    def key(self, visits: "VisitOptions") -> str:
+    def key(self, visits: VisitOptions) -> str:
         """Its column of patients."""
         return self.patient or (visits.columns.patient if visits.columns else "patient")
 

@@ -28,7 +28,7 @@ class Sources:
     @classmethod
     def open(
         cls, visits: Visits, second: PatientTable | None, load: Callable[[str], Table]
-    ) -> "Sources":
+    ) -> Sources:
         if second is None:
             return cls(visits)
         columns = Columns(patient=second.key(visits.spec))
@@ -70,7 +70,7 @@ class Patients:
     @classmethod
     def read(
         cls, sources: Sources, biomarkers: Mapping[str, Biomarker], covariates: list[Covariate]
-    ) -> "Patients":
+    ) -> Patients:
         firsts = {name: sources.per_patient(each.values) for name, each in biomarkers.items()}
         found = cls(pa.table({"patient": sources.visits.ids}), pd.DataFrame(firsts))
         if covariates:
@@ -93,7 +93,7 @@ def covariate_values(sources: Sources, covariate: Covariate) -> tuple[Values, li
 
 def read_covariate(
     sources: Sources, covariate: Covariate, until: float = np.inf
-) -> "pd.Series[float] | pd.Series[str]":
+) -> pd.Series[float] | pd.Series[str]:
     """A value for each patient. Numbers that take only two values are categories too."""
     known, words = covariate_values(sources, covariate)
     values = sources.per_patient(known.until(until), covariate.at)

@@ -33,17 +33,17 @@ class Values(NamedTuple):
     time: Floats
     value: Floats
 
-    def where(self, chosen: np.ndarray) -> "Values":
+    def where(self, chosen: np.ndarray) -> Values:
         if chosen.dtype == bool and chosen.all():
             return self
         return Values(*(column[chosen] for column in self))
 
-    def until(self, time: float) -> "Values":
+    def until(self, time: float) -> Values:
         """What was known by then. A value with no time, such as a sex, always was."""
         return self.where(~(self.time > time))
 
     @classmethod
-    def sorted_from(cls, pieces: list["Values"]) -> "Values":
+    def sorted_from(cls, pieces: list[Values]) -> Values:
         values = cls(*map(np.concatenate, zip(*pieces, strict=True)))
         values = values.where((values.patient >= 0) & ~np.isnan(values.value))
         step = np.diff(values.patient)
@@ -155,7 +155,7 @@ class Visits:
             known = numbers.values[~np.isnan(numbers.values)]
             if column.labels and set(map(spell, np.unique(known))) <= set(column.labels):
                 return False
-            balance += len(known) - numbers.unreadable.sum()
+            balance += len(known) - int(numbers.unreadable.sum())
         return balance > 0
 
     def _locate(self, name: str, over_time: bool) -> list[Cells]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import reduce
-from typing import Any, TypeVar
+from typing import Any
 
 import nibabel
 import numpy as np
@@ -20,8 +20,6 @@ from trajecta.errors import InputError, some
 from trajecta.io.scans.archive import Archive
 from trajecta.io.scans.dataset import ImageScans
 from trajecta.io.scans.participants import read_each
-
-Answer = TypeVar("Answer")
 
 
 @dataclass
@@ -43,7 +41,9 @@ class Images:
                 field="cleaning.confounds",
             )
 
-    def each(self, extract: Callable[[Volume], Answer], control: Control) -> Iterator[Answer]:
+    def each[Answer](
+        self, extract: Callable[[Volume], Answer], control: Control
+    ) -> Iterator[Answer]:
         """An error names the people whose images it is about."""
         rows = self.people[["participant", "row", "tr"]].to_numpy()
 

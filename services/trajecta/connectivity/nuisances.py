@@ -49,7 +49,7 @@ def read_nuisances(dataset: Table, people: pd.DataFrame, names: list[str] | None
     return pd.DataFrame(table, index=people.index)
 
 
-def as_design(nuisances: pd.DataFrame, sites: "pd.Series[str]") -> Floats:
+def as_design(nuisances: pd.DataFrame, sites: pd.Series[str]) -> Floats:
     """The columns of a linear model. A missing number is the mean, with a column that marks it.
 
     Motion and age do not act in a straight line, so a number also enters in bins of equal size.

@@ -105,7 +105,7 @@ def about_lengths(people: pd.DataFrame, samples: list[int], spec: ScansSpec) -> 
             f"The scan of participant {some(ids[short], 20)} is under two fifths as long as is "
             "usual here, so its figures are less sure."
         )
-    fewest = min(map(spec.cleaning.frequencies, samples, tr))
+    fewest = min(map(spec.cleaning.frequencies, samples, tr, strict=True))
     if spec.cleaning.band_pass and fewest < FEWEST_FREQUENCIES:
         found.append(
             f"In some scans the band holds only {fewest} of the frequencies that they resolve, so "

@@ -1,7 +1,7 @@
 """What every distance can do."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal, Self, TypeVar
+from typing import Any, ClassVar, Literal, Self
 from urllib.parse import quote
 
 import numpy as np
@@ -14,7 +14,6 @@ from trajecta.errors import InputError
 from trajecta.schema import NOT_GIVEN, Options, validated
 from trajecta.series import Series
 
-Vectors = TypeVar("Vectors", Floats, Singles)
 Kind = Literal["series", "vectors"]
 
 BLOCK = 2_000_000  # distances that are computed at once, between two reports of progress
@@ -86,7 +85,7 @@ class Distance(Options):
             condensed[row_start(n, top) : row_start(n, bottom)] = part
         return condensed
 
-    def normalise(self, vectors: Vectors) -> Vectors:
+    def normalise[Vectors: (Floats, Singles)](self, vectors: Vectors) -> Vectors:
         """The vectors in the form in which this distance compares and averages them."""
         return vectors
 

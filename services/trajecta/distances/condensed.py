@@ -4,7 +4,7 @@ Algorithms that need whole rows take a panel: the distances from PANEL consecuti
 items, stored so that each vector holds one item's distances to the panel.
 """
 
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -15,11 +15,9 @@ from trajecta.lanes import LANES, aligned_zeros, load, pointer_at, store
 PANEL = 16  # the same on every CPU, so that results are too
 VECTORS = PANEL // LANES
 
-Index = TypeVar("Index", int, Ints)
-
 
 @inlined
-def row_start(n: int, i: Index) -> Index:
+def row_start[Index: (int, Ints)](n: int, i: Index) -> Index:
     """Where the distances from item `i` to the later items begin."""
     return i * (2 * n - i - 1) // 2
 

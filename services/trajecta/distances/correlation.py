@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 
 from trajecta.arrays import Floats, Ints, Singles
 from trajecta.control import Control
-from trajecta.distances.base import Distance, Vectors
+from trajecta.distances.base import Distance
 from trajecta.distances.euclidean import Euclidean
 from trajecta.series import Series
 
@@ -21,7 +21,7 @@ class Correlation(Distance):
     offered_for = ("vectors",)
     normalises = True
 
-    def normalise(self, vectors: Vectors) -> Vectors:
+    def normalise[Vectors: (Floats, Singles)](self, vectors: Vectors) -> Vectors:
         return unit_rows(vectors)
 
     def cross(self, queries: Series, targets: Series, control: Control) -> Floats:

@@ -46,7 +46,7 @@ class DTW(ElasticDistance):
 
     def average(self, members: Series, start: Floats, control: Control) -> Floats:
         """One step of DTW barycentre averaging."""
-        if max(members.lengths.max(), len(start)) > LONGEST_SERIES:
+        if max(int(members.lengths.max()), len(start)) > LONGEST_SERIES:
             raise FitError(f"Barycentres take series of up to {LONGEST_SERIES:,} points.")
         return improve_barycentre(start, members, self.band, control)
 

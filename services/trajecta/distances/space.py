@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,8 +13,6 @@ from trajecta.control import Control
 from trajecta.distances.base import BLOCK, Distance
 from trajecta.distances.condensed import among, distance, nearest_items
 from trajecta.series import Series
-
-Value = TypeVar("Value")
 
 
 class Space:
@@ -60,11 +58,11 @@ class Space:
         channels = self.first_item().channels
         return Series.from_stack(np.reshape(vectors, (len(vectors), -1, channels)).astype(float))
 
-    def subset(self, chosen: Ints) -> "Space":
+    def subset(self, chosen: Ints) -> Space:
         """Some of the items, without a matrix."""
         return Space(self.items.take(chosen), self.distance)
 
-    def take(self, chosen: Ints) -> "Space":
+    def take(self, chosen: Ints) -> Space:
         """Some of the items, with their part of the matrix if that has been made."""
         part = self.subset(chosen)
         if self._condensed is not None:
@@ -76,7 +74,7 @@ class Space:
         bare._condensed, bare._shared = None, {}
         return bare
 
-    def shared(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+    def shared[Value](self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """Work on these items that is done once, for all models that ask with the same key."""
         if key not in self._shared:
             self._shared[key] = compute()
@@ -152,7 +150,7 @@ class RowSpace(Space):
     def vectors(self) -> tuple[Singles, Ints]:
         return self._matrix, self._rows
 
-    def subset(self, chosen: Ints) -> "RowSpace":
+    def subset(self, chosen: Ints) -> RowSpace:
         return RowSpace(self._matrix, self._rows[chosen], self.distance)
 
 

@@ -43,7 +43,7 @@ def audit(cohort: Cohort, labels: Ints, at_entry: pd.DataFrame) -> FollowUp:
 
 
 def _associations(table: pd.DataFrame, groups: Ints) -> list[Association]:
-    def association(name: str, values: "pd.Series[Any]") -> Association:
+    def association(name: str, values: pd.Series[Any]) -> Association:
         test, p_value, measure, effect = compare(values, groups)
         means = values.groupby(groups).mean().tolist() if values.dtype.kind == "f" else []
         return Association(

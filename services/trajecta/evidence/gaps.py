@@ -39,7 +39,7 @@ class Patients(NamedTuple):
     coordinates: Floats
 
     @classmethod
-    def from_distances(cls, distances: Floats) -> "Patients":
+    def from_distances(cls, distances: Floats) -> Patients:
         """Classical scaling, with the leading axes found by power iteration. The unit is lost."""
         squared = (distances / (distances.max() or 1)) ** 2
         products = squared.mean(axis=0) - squared

@@ -29,10 +29,10 @@ class Distribution(NamedTuple):
     to_values: Function
 
     @classmethod
-    def normal(cls, mean: Floats, sd: Floats, to_values: Function) -> "Distribution":
+    def normal(cls, mean: Floats, sd: Floats, to_values: Function) -> Distribution:
         average = sum(w * to_values(mean + x * sd) for x, w in zip(NODES, WEIGHTS, strict=True))
         return cls(
-            average / WEIGHTS.sum(),
+            np.asarray(average / WEIGHTS.sum()),
             lambda at: ndtr((at - mean) / sd),
             mean - 4 * sd,
             mean + 4 * sd,

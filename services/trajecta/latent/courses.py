@@ -49,7 +49,7 @@ class Events:
     end: Floats
     status: Ints  # 0 if censored, or else the cause
 
-    def take(self, chosen: Ints) -> "Events":
+    def take(self, chosen: Ints) -> Events:
         return Events(self.entry[chosen], self.end[chosen], self.status[chosen])
 
 
@@ -75,12 +75,12 @@ class Courses:
         return len(self.values)
 
     @classmethod
-    def without_visits(cls, covariates: Floats, events: Events | None = None) -> "Courses":
+    def without_visits(cls, covariates: Floats, events: Events | None = None) -> Courses:
         count = len(covariates)
         values = Series(np.zeros((count, 1)), np.arange(count + 1))
         return cls(values, np.zeros(count), covariates, events)
 
-    def take(self, chosen: Ints) -> "Courses":
+    def take(self, chosen: Ints) -> Courses:
         rows, events = self.values.rows_of(chosen), self.events and self.events.take(chosen)
         return Courses(self.values.take(chosen), self.time[rows], self.covariates[rows], events)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -20,7 +20,6 @@ from trajecta.latent.parts import Part, Role
 FEW_PATIENTS = 10
 LEAST_NOISE = 1e-5  # of the values' standard deviation; below it, rounding takes over
 
-AnyPart = TypeVar("AnyPart", bound=Part)
 AnyBiomarker = Annotated[
     Normal | SplineLink | CensoredNormal | Poisson | ZeroInflatedPoisson | Binary,
     Field(discriminator="family"),
@@ -49,11 +48,13 @@ class Design(BaseModel):
         start = sum(len(each.roles()) for each in self.parts[:at])
         return slice(start, start + len(part.roles()))
 
-    def each(self, parts: list[AnyPart], parameters: Floats) -> Iterator[tuple[AnyPart, Floats]]:
+    def each[AnyPart: Part](
+        self, parts: list[AnyPart], parameters: Floats
+    ) -> Iterator[tuple[AnyPart, Floats]]:
         """These parts, each with its own parameters."""
         return ((part, parameters[..., self.place_of(part)]) for part in parts)
 
-    def without_events(self) -> "Design":
+    def without_events(self) -> Design:
         """Its parameters are the first of this one's."""
         return Design(terms=self.terms, membership=self.membership, biomarkers=self.biomarkers)
 

@@ -31,7 +31,7 @@ class Fit:
     def n_parameters(self) -> int:
         return len(self.axes)
 
-    def reordered(self, order: Ints) -> "Fit":
+    def reordered(self, order: Ints) -> Fit:
         return replace(self, parameters=self.parameters[order], axes=self.axes[:, order])
 
     def with_errors(self, function: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:

@@ -95,7 +95,7 @@ class SplineLink(Normal):
 
     def course(self, parameters: Floats, time: Floats, covariates: Floats) -> Floats:
         linear = self.linear(parameters, time, covariates)
-        return np.array(list(map(self._from_latent, parameters[:, 0], linear)))
+        return np.array(list(map(self._from_latent, parameters[:, 0], linear, strict=True)))
 
     def to_values(self, course: Floats) -> Floats:
         return np.clip(course, self.knots[0], self.knots[-1])

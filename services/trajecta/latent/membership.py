@@ -43,6 +43,6 @@ class Membership(Part):
         used = [terms[at] for at in self.terms]
         effects = in_own_units(parameters - parameters[:, :1], used)
         names = ["intercept", *(term.name for term in used)]
-        found = list(map(Estimate, names, np.moveaxis(effects, -1, 0)))
+        found = list(map(Estimate, names, np.moveaxis(effects, -1, 0), strict=True))
         shares = Estimate("share", softmax(parameters[..., 0], axis=1), "positive")
         return found if used else [*found, shares]

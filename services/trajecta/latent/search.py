@@ -29,7 +29,7 @@ class Maximum:
     values: Floats  # the log-likelihood of each start; -inf for a spurious maximum
 
     @classmethod
-    def best_of(cls, several: list["Maximum"]) -> "Maximum":
+    def best_of(cls, several: list[Maximum]) -> Maximum:
         best = max(several, key=lambda each: each.values.max())
         return cls(best.parameters, np.concatenate([each.values for each in several]))
 

@@ -108,7 +108,7 @@ def incidence(design: Design, fit: Fit, courses: Courses, labels: Ints) -> pd.Da
     return pd.concat(tables, ignore_index=True)
 
 
-def posteriors(patients: "pd.Series[str]", probabilities: Floats) -> pd.DataFrame:
+def posteriors(patients: pd.Series[str], probabilities: Floats) -> pd.DataFrame:
     """`probabilities` is by class and patient."""
     columns = {f"probability_{at}": each for at, each in enumerate(probabilities)}
     first = {"patient": patients.array, "cluster": probabilities.argmax(axis=0)}

@@ -22,7 +22,7 @@ class Known(NamedTuple):
     words: list[str] | None  # of a category, which the values number
 
     @classmethod
-    def read(cls, sources: Sources, covariate: Covariate) -> "Known":
+    def read(cls, sources: Sources, covariate: Covariate) -> Known:
         return cls(covariate.column, *covariate_values(sources, covariate))
 
     def is_lacking(self, patients: int) -> Bools:

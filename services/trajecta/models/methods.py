@@ -4,7 +4,7 @@ import functools
 import operator
 import sys
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     BeforeValidator,
@@ -88,9 +88,6 @@ class BaseMethod(Options):
         return {name: value for name, value in serialise(self).items() if name not in unused}
 
 
-SomeMethod = TypeVar("SomeMethod", bound=BaseMethod)
-
-
 def option_fields(model: type[Model]) -> Fields:
     """The options of its own. Each analysis says how it takes the number of clusters."""
     return {name: field for name, field in model.declared().items() if name != "n_clusters"}
@@ -126,7 +123,7 @@ def choice(values: Iterable[str], description: str) -> Any:
     return Annotated[Literal[tuple(values)], Field(description=description)]
 
 
-def method_class(
+def method_class[SomeMethod: BaseMethod](
     base: type[SomeMethod], model: type[Model], algorithm: str, is_default: bool, fields: Fields
 ) -> type[SomeMethod]:
     tag = choice([algorithm], "The algorithm, which decides the other options.")

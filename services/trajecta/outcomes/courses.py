@@ -135,7 +135,7 @@ def _binned(observed: Series, times: Floats) -> Floats:
     binned = times.copy()
     for time, values in zip(binned.T, observed.values.T, strict=True):
         seen = ~np.isnan(values)
-        if len(pd.unique(time[seen])) > max(observed.lengths.max(), TIME_BINS):
+        if len(pd.unique(time[seen])) > max(int(observed.lengths.max()), TIME_BINS):
             bins = pd.cut(time[seen], TIME_BINS)
             time[seen] = pd.IntervalIndex(bins.categories).mid[bins.codes]
     return binned

@@ -89,9 +89,7 @@ def simulate_cohort(patients: int = 400, seed: int = 0) -> pd.DataFrame:
 ASSAY_LIMITS = {"ABETA": (200, 1700), "TAU": (80, 1300), "PTAU": (8, 120)}
 
 
-def simulate_adnimerge(
-    patients: int = 2400, seed: int = 0
-) -> tuple[pd.DataFrame, "pd.Series[str]"]:
+def simulate_adnimerge(patients: int = 2400, seed: int = 0) -> tuple[pd.DataFrame, pd.Series[str]]:
     """The same cohort as a file in the shape of ADNIMERGE.csv, and each RID's true group.
 
     It has that file's 116 columns (those that no analysis reads are filler), visit codes, assay

@@ -43,7 +43,7 @@ CLASSIFIERS = {
     "svm": Candidate(SVC(kernel=np.inner), {"C": [1, 0.1, 10, 100]}),
     "rbf_svm": Candidate(SVC(), {"C": [1, 10], "gamma": [0.3, 3]}),
     "mlp": Candidate(MLPClassifier((32,), solver="lbfgs", max_iter=100), {"alpha": [1, 0.01]}),
-    "logistic": Candidate(linear_model.LogisticRegression(), {"C": [1, 10, 100]}),
+    "logistic": Candidate(linear_model.LogisticRegression(), {"alpha": [1, 0.1, 0.01]}),
     "passive_aggressive": Candidate(
         linear_model.SGDClassifier(penalty=None, learning_rate="pa1"), {"eta0": [0.1, 1, 10]}
     ),
@@ -72,7 +72,7 @@ CLASSIFIERS = {
         True,
     ),
     "voting": Candidate(
-        ensemble.VotingClassifier(_VOTERS, voting="soft"), {"logistic__C": [1, 100]}, True
+        ensemble.VotingClassifier(_VOTERS, voting="soft"), {"logistic__alpha": [1, 0.01]}, True
     ),
 }
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import scipy
+lazy from statsmodels.stats.multitest import multipletests
 
 from trajecta.arrays import Floats
 
@@ -19,7 +20,7 @@ class Comparison(NamedTuple):
     effect: float = np.nan
 
 
-def compare(values: "pd.Series[Any]", groups: np.ndarray) -> Comparison:
+def compare(values: pd.Series[Any], groups: np.ndarray) -> Comparison:
     """Missing values are left out. There is no test where the data cannot support one."""
     known = values.notna().to_numpy()
     if pd.api.types.is_numeric_dtype(values):
@@ -35,8 +36,6 @@ def compare(values: "pd.Series[Any]", groups: np.ndarray) -> Comparison:
 
 def adjust(p_values: Floats, method: str = "holm") -> Floats:
     """Correct for multiplicity among the tests that were made."""
-    from statsmodels.stats.multitest import multipletests  # slow to import, and seldom needed
-
     adjusted, made = np.full(len(p_values), np.nan), ~np.isnan(p_values)
     if made.any():
         adjusted[made] = multipletests(p_values[made], method=method)[1]

@@ -16,9 +16,7 @@ INNER_FOLDS = 3
 LEAST_TRAINING = 3  # people of each class
 
 
-def stratified_folds(
-    groups: "pd.Series[Any]", sites: "pd.Series[str]", count: int, seed: int
-) -> Ints:
+def stratified_folds(groups: pd.Series[Any], sites: pd.Series[str], count: int, seed: int) -> Ints:
     """Each person's fold, with equal shares of the groups and of the sites in all.
 
     Every group is dealt out alike, site by site. If a fold had more of a site's patients than of
@@ -30,7 +28,7 @@ def stratified_folds(
     return np.asarray(dealt.reindex(groups.index), np.int64)
 
 
-def site_folds(is_case: "pd.Series[bool]", site: "pd.Series[str]") -> Ints:
+def site_folds(is_case: pd.Series[bool], site: pd.Series[str]) -> Ints:
     """Each person's fold, which is their site."""
     counts = pd.crosstab(site, is_case)
     if (counts.sum() - counts).to_numpy().min() < LEAST_TRAINING or not counts.all(axis=1).any():
@@ -72,7 +70,7 @@ def auc_over_folds(
 
     The 95% interval is DeLong's on the logit scale. It treats the fitted models as given.
     """
-    tables = [table for table in map(_placements, truths, scores) if table.size]
+    tables = [table for table in map(_placements, truths, scores, strict=True) if table.size]
     pairs = sum(table.size for table in tables)
     area = sum(table.sum() for table in tables) / pairs
     if area in (0, 1):

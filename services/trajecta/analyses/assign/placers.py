@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -23,9 +22,7 @@ from trajecta.models import model_class
 from trajecta.models.base import Unfitted
 from trajecta.models.placing import Placement
 from trajecta.outcomes.survival.result import SurvivalComparison
-
-if TYPE_CHECKING:  # statsmodels loads slowly
-    from trajecta.outcomes.survival.landmark import Study
+lazy from trajecta.outcomes.survival import classes, landmark
 
 Work = Workspace[AssignSpec]
 
@@ -36,7 +33,7 @@ class Placer(ABC):
     rule: str
     any_value: bool  # whether one value was enough
 
-    def tables(self, patients: "pd.Series[str]") -> dict[str, pd.DataFrame]:
+    def tables(self, patients: pd.Series[str]) -> dict[str, pd.DataFrame]:
         """Those that only this kind of model gives, of the included patients."""
         return {}
 
@@ -48,7 +45,7 @@ class Placer(ABC):
         """Fit these patients afresh, and compare."""
 
     @abstractmethod
-    def survival(self, study: "Study", options: SurvivalOptions) -> SurvivalComparison: ...
+    def survival(self, study: landmark.Study, options: SurvivalOptions) -> SurvivalComparison: ...
 
 
 class InClusters(Placer):
@@ -72,10 +69,8 @@ class InClusters(Placer):
             return Validation(reason=found.reason)
         return Validation.of(self.placement.labels, found.labels_, saved.n_clusters)
 
-    def survival(self, study: "Study", options: SurvivalOptions) -> SurvivalComparison:
-        from trajecta.outcomes.survival.landmark import analyse_survival
-
-        return analyse_survival(self._work, study, self._saved, options, [])
+    def survival(self, study: landmark.Study, options: SurvivalOptions) -> SurvivalComparison:
+        return landmark.analyse_survival(self._work, study, self._saved, options, [])
 
 
 class InClasses(Placer):
@@ -93,7 +88,7 @@ class InClasses(Placer):
         labels = found.probabilities.argmax(axis=0)
         self.placement = Placement(labels, first - second, saved.are_unusual(found))
 
-    def tables(self, patients: "pd.Series[str]") -> dict[str, pd.DataFrame]:
+    def tables(self, patients: pd.Series[str]) -> dict[str, pd.DataFrame]:
         spec, given = self._work.spec, (self._saved, self._courses, self._posteriors)
         times = np.array(spec.times or self._saved.times)
         expected = forecast.expected_courses(*given, times, self._work.control)
@@ -132,7 +127,5 @@ class InClasses(Placer):
             return Validation(reason=str(error))
         return Validation.of(self.placement.labels, posteriors.argmax(axis=0), k)
 
-    def survival(self, study: "Study", options: SurvivalOptions) -> SurvivalComparison:
-        from trajecta.outcomes.survival.classes import analyse_survival
-
-        return analyse_survival(self._work, study, self._saved, options, [])
+    def survival(self, study: landmark.Study, options: SurvivalOptions) -> SurvivalComparison:
+        return classes.analyse_survival(self._work, study, self._saved, options, [])

@@ -3,6 +3,7 @@
 from typing import Literal, Self
 
 from pydantic import BaseModel, Field
+lazy from sklearn.metrics import adjusted_rand_score
 
 from trajecta.analyses.assign.spec import AssignSpec
 from trajecta.analysis import Result
@@ -27,8 +28,6 @@ class Validation(BaseModel):
 
     @classmethod
     def of(cls, assigned: Ints, afresh: Ints, k: int) -> Self:
-        from sklearn.metrics import adjusted_rand_score  # slow to import, and seldom needed
-
         return cls(
             adjusted_rand_index=adjusted_rand_score(assigned, afresh),
             jaccard=[finite(each) for each in match_clusters(assigned, afresh, k)[0]],

@@ -16,6 +16,7 @@ from trajecta.cohort.visits import Visits
 from trajecta.cohort.warnings import about_cohort
 from trajecta.errors import InputError
 from trajecta.latent.saved import SavedClasses
+lazy from trajecta.outcomes.survival.landmark import Study
 
 
 def assign(work: Workspace[AssignSpec]) -> Result:
@@ -58,8 +59,6 @@ def assign(work: Workspace[AssignSpec]) -> Result:
         table_names=list(tables),
     )
     if spec.survival:
-        from trajecta.outcomes.survival.landmark import Study  # statsmodels loads slowly
-
         values = [each.values for each in biomarkers.values()]
         outcomes = read_outcomes(sources, spec.survival, values)
         study = Study(sources, biomarkers, outcomes, cohort, labels)

@@ -16,6 +16,7 @@ from trajecta.connectivity.fluctuations.boosting import choose_and_predict
 from trajecta.connectivity.people import about_lengths, read_people, read_study
 from trajecta.errors import InputError, some
 from trajecta.io.scans.dataset import ImageScans, TimeCourses
+lazy from trajecta.connectivity.extraction import Images, network_signals
 
 Work = Workspace[FluctuationsSpec]
 Measured = tuple[pd.DataFrame, pd.DataFrame, list[str]]  # the people, their features, warnings
@@ -65,8 +66,6 @@ def prepare(work: Work) -> Split:
 
 
 def _of_images(work: Work, dataset: ImageScans) -> Measured:
-    from trajecta.connectivity.extraction import Images, network_signals  # needs the extra
-
     spec, people = work.spec, read_people(dataset, work.spec)
     signals = network_signals(images := Images(dataset, spec, people), spec.networks, work.control)
     table = features.measured(people["participant"], signals, sorted(set(spec.windows)))

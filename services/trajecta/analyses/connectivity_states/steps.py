@@ -40,6 +40,7 @@ from trajecta.statistics.validation import (
     site_folds,
     stratified_folds,
 )
+lazy from trajecta.connectivity.extraction import Images, region_courses
 
 TABLE_NAMES = [
     "matrices",
@@ -109,8 +110,6 @@ def _study(work: Work, dataset: ScanDataset) -> Study:
     spec, control = work.spec, work.control.between(0, 0.4)
     if isinstance(dataset, TimeCourses):
         return read_study(dataset, spec, control)
-    from trajecta.connectivity.extraction import Images, region_courses  # needs the extra
-
     images = Images(dataset, spec, read_people(dataset, spec))
     assert spec.regions is not None
     courses, names = region_courses(images, spec.regions, control)

@@ -29,7 +29,7 @@ class TestedSample(NamedTuple):
     @classmethod
     def draw(
         cls, work: Work, index: int, cohort: Cohort, view: View, control: Control
-    ) -> "TestedSample":
+    ) -> TestedSample:
         """The same each time, so that the verdict agrees with the selection."""
         spec, rng = work.spec, np.random.default_rng([work.spec.seed, 1])
         members = sample_of(cohort, view, MOST_PATIENTS, MOST_CELLS, rng)

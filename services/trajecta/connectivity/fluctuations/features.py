@@ -15,7 +15,7 @@ from trajecta.io.tables.table import Table
 Signals = dict[str, tuple[Floats, Floats]]  # by network: the seed, and a column for each region
 
 
-def measured(ids: "pd.Series[str]", signals: Iterable[Signals], lengths: list[int]) -> pd.DataFrame:
+def measured(ids: pd.Series[str], signals: Iterable[Signals], lengths: list[int]) -> pd.DataFrame:
     rows = [
         (person, kind, window, network, value)
         for person, networks in zip(ids, signals, strict=True)
@@ -25,7 +25,7 @@ def measured(ids: "pd.Series[str]", signals: Iterable[Signals], lengths: list[in
     return pd.DataFrame(rows, columns=["participant", "measure", "window", "network", "value"])
 
 
-def from_columns(ids: "pd.Series[str]", table: Table, key: str, columns: list[str]) -> pd.DataFrame:
+def from_columns(ids: pd.Series[str], table: Table, key: str, columns: list[str]) -> pd.DataFrame:
     """Each column stands in for a network, under the measure `other`."""
     values = {
         name: table.numbers(table.summary.column(name, "compare_with")).values for name in columns

@@ -24,7 +24,7 @@ class LinearModel(NamedTuple):
     sites: Ints
 
     @classmethod
-    def of(cls, people: pd.DataFrame, design: Floats, sites: "pd.Series[str]") -> "LinearModel":
+    def of(cls, people: pd.DataFrame, design: Floats, sites: pd.Series[str]) -> LinearModel:
         groups = sorted(people["group"][people["is_case"]].unique())
         members = np.column_stack([people["group"] == group for group in groups])
         return cls(groups, members, design, np.asarray(pd.factorize(sites)[0]))

@@ -40,7 +40,7 @@ class Archive:
     def read(self, path: PurePosixPath) -> bytes:
         try:
             data = self._zip.read(self.members[path])
-        except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError):
+        except zipfile.BadZipFile, zlib.error, RuntimeError, EOFError:
             raise InputError("The file is damaged or encrypted.") from None
         return gunzip(data)
 

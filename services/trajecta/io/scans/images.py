@@ -6,6 +6,8 @@ import re
 from pathlib import PurePosixPath
 from typing import Any
 
+lazy import nibabel
+
 from trajecta.errors import InputError
 from trajecta.io import limits
 from trajecta.io.scans.archive import Archive
@@ -41,8 +43,6 @@ def is_in_own_space(name: str) -> bool:
 
 
 def describe_image(archive: Archive, path: PurePosixPath) -> ImageFile:
-    import nibabel
-
     try:
         with archive.stream(path) as stream:
             start = stream.read(540)
@@ -59,7 +59,7 @@ def describe_image(archive: Archive, path: PurePosixPath) -> ImageFile:
     if sidecar := archive.find(path.with_name(path.name.split(".nii")[0] + ".json")):
         try:
             tr = float(json.loads(archive.read(sidecar)).get("RepetitionTime", tr))
-        except (ValueError, TypeError, AttributeError):
+        except ValueError, TypeError, AttributeError:
             raise InputError("The image's JSON file cannot be read.") from None
     run = path.name.split("_space-")[0].split("_desc-")[0]
     # fMRIPrep called them regressors until version 20.2.

@@ -2,16 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import TypeVar
 
 from trajecta.errors import InputError, TooLargeError, some
 from trajecta.io.scans.dataset import ImageScans, Scanned
 from trajecta.io.scans.images import LONGEST_TR
 from trajecta.io.summary import Column, loosely
 from trajecta.io.tables.table import Table
-
-Source = TypeVar("Source")
-Read = TypeVar("Read")
 
 SITE_NAMES = ["site", "site_id"]
 NAMED = 100  # people in one message
@@ -55,7 +51,9 @@ def repetition_times(dataset: Scanned) -> list[float] | None:
     return [float(each) for each in seconds]
 
 
-def read_each(read: Callable[[Source], Read], by_person: dict[str, Source]) -> Iterator[Read]:
+def read_each[Source, Read](
+    read: Callable[[Source], Read], by_person: dict[str, Source]
+) -> Iterator[Read]:
     """One error names all the faulty files, so that one repacking mends them."""
     faults, field = defaultdict(list), None
     for person, source in by_person.items():

@@ -18,5 +18,5 @@ def gunzip(data: bytes) -> bytes:
             while block := stream.read(2**24):  # measured first, so that a bomb takes no memory
                 limits.check_bytes(size := size + len(block))
         return gzip.decompress(data)
-    except (OSError, EOFError, zlib.error):
+    except OSError, EOFError, zlib.error:
         raise InputError("The gzip file is damaged or cut off.") from None

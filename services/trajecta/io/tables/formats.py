@@ -44,7 +44,7 @@ def read_grid(data: bytes, sheet: str | None = None, catalog: bytes | None = Non
         if re.match(signature, data):
             try:
                 return read(data, Reading(format=name))
-            except (InputError, MemoryError, KeyboardInterrupt, SystemExit):
+            except InputError, MemoryError, KeyboardInterrupt, SystemExit:
                 raise
             # Each library has errors of its own, which may quote the data. Rust's are no Exception.
             except BaseException:

@@ -5,6 +5,7 @@ import io
 from typing import Any
 
 import pandas as pd
+lazy import pyreadstat
 
 from trajecta.io import limits
 from trajecta.io.summary import Reading
@@ -15,8 +16,6 @@ from trajecta.io.tables.typed import cell_text, clock_text, from_frame
 
 def read_statistical(reader: str, data: bytes, read: Reading, catalog: bytes | None) -> Grid:
     """`reader` is pyreadstat's function. SAS keeps its value labels apart, in a `catalog`."""
-    import pyreadstat  # slow to import, and seldom needed
-
     # A transport file does not name its encoding. Latin-1 hands us its bytes, to decode as text.
     encoding = {"encoding": "ISO-8859-1"} if reader == "read_xport" else {}
 
@@ -52,7 +51,7 @@ def _format_name(written: str) -> str:
     return written.rstrip("0123456789.").upper()
 
 
-def _holds_times_of_day(values: "pd.Series[Any]") -> bool:
+def _holds_times_of_day(values: pd.Series[Any]) -> bool:
     known = values.dropna() if values.dtype == object else values[:0]
     return len(known) > 0 and isinstance(known.iloc[0], datetime.time)
 

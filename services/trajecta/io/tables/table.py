@@ -36,7 +36,7 @@ class Table:
     arrow: pa.Table
     rows: Ints  # each row's number in the user's file
 
-    def take(self, rows: list[int]) -> "Table":
+    def take(self, rows: list[int]) -> Table:
         summary = self.summary.model_copy(update={"rows": len(rows)})
         return Table(summary, self.arrow.take(rows), self.rows[rows])
 

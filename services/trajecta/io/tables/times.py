@@ -112,7 +112,7 @@ def _dates(words: pa.Array, order: str | None) -> Times:
     return Times(days, np.isnan(days), order if year_last.any() else None)
 
 
-def _days(moments: "pd.Series[pd.Timestamp] | pd.DatetimeIndex") -> Floats:
+def _days(moments: pd.Series[pd.Timestamp] | pd.DatetimeIndex) -> Floats:
     since = pd.DatetimeIndex(moments).as_unit("us").tz_localize(None).to_numpy() - np.datetime64(
         0, "us"
     )

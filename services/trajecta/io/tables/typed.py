@@ -22,7 +22,7 @@ def from_frame(frame: pd.DataFrame, read: Reading) -> Grid:
     for _, values in frame.items():
         try:
             columns.append(pa.array(values, from_pandas=True))
-        except (pa.ArrowException, OverflowError, TypeError):  # numbers and text in one column
+        except pa.ArrowException, OverflowError, TypeError:  # numbers and text in one column
             columns.append(pa.array(values.map(cell_text, na_action="ignore"), from_pandas=True))
     return from_arrow(pa.table(columns, [str(name) for name in frame.columns]), read)
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+lazy import openpyxl
 
 from trajecta.errors import InputError, some, suggest
 from trajecta.io import limits
@@ -99,8 +100,6 @@ def _percent_cells(data: bytes, sheet: str, first_row: int) -> dict[int, set[int
     if not (archive and "xl/styles.xml" in archive.namelist()):
         return found
     if _PERCENT_STYLE.search(archive.read("xl/styles.xml")):
-        import openpyxl  # slow, and seldom needed
-
         page = openpyxl.load_workbook(io.BytesIO(data), read_only=True)[sheet]
         page.reset_dimensions()
         for row, cells in enumerate(page.iter_rows(min_row=first_row)):

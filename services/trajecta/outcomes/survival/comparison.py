@@ -100,7 +100,7 @@ def _cox(at_risk: pd.DataFrame, terms: pd.DataFrame) -> tuple[list[HazardRatio],
         figures = np.column_stack(
             [np.exp(fitted.params), np.exp(fitted.conf_int()), fitted.pvalues]
         )
-    except (np.linalg.LinAlgError, ValueError, IndexError):
+    except np.linalg.LinAlgError, ValueError, IndexError:
         return [], None
     if not np.isfinite(figures).all():
         return [], None

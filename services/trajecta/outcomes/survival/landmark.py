@@ -182,7 +182,7 @@ def _adjustment_set(
     sources: Sources,
     options: SurvivalOptions,
     covariates: list[Covariate],
-    at_risk: "pd.Index[int]",
+    at_risk: pd.Index[int],
     survival: Survival,
 ) -> pd.DataFrame:
     """The covariates of those at risk, as they were known at the landmark."""
@@ -202,7 +202,7 @@ def _adjustment_set(
     return pd.DataFrame(columns, index=at_risk)
 
 
-def _agreement(study: Study, at_landmark: "pd.Series[int]") -> float | None:
+def _agreement(study: Study, at_landmark: pd.Series[int]) -> float | None:
     final = pd.Series(study.labels, np.flatnonzero(study.cohort.reason < 0))
     both = at_landmark.index.intersection(final.index)
     return float((final[both] == at_landmark[both]).mean()) if len(both) else None
