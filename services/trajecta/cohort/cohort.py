@@ -15,6 +15,7 @@ from trajecta.cohort.timeline import (
     choose_timeline,
     is_covered,
     one_per_visit,
+    set_repeats_apart,
     snap,
     starts_of_runs,
 )
@@ -41,14 +42,19 @@ class Cohort:
     times: Floats
 
 
-def read_biomarker(visits: Visits, name: str) -> Biomarker:
+def read_biomarker(visits: Visits, name: str, is_discrete: bool = False) -> Biomarker:
+    """Values at one time are averaged, unless they must stay whole numbers."""
     read, censored = visits.numbers(name, over_time=True)
     timed = read.where(~np.isnan(read.time))
     if len(read.value) and not len(timed.value):
         raise InputError(
             f"None of the rows with a value of {name!r} has a time.", field="columns.time"
         )
-    values = average_repeats(timed)
+    values = (set_repeats_apart if is_discrete else average_repeats)(timed)
+    if moved := is_discrete and int((values.time != timed.time).sum()):
+        visits.warn(
+            [f"{moved:,} values of {name} are at the time of another, and count beside it."]
+        )
     counts = ValueCounts(
         read=len(read.value),
         censored=censored,

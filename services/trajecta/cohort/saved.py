@@ -4,9 +4,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from trajecta.cohort.cohort import Biomarker, read_biomarker
 from trajecta.cohort.options import Preparation, TimeOrigin
 from trajecta.cohort.origin import follow_origin
 from trajecta.cohort.summary import CohortSummary, StudyDates
+from trajecta.cohort.units import spelling
 from trajecta.cohort.visits import Visits, read_visits
 from trajecta.errors import InputError
 from trajecta.io.tables.table import Table
@@ -35,6 +37,22 @@ class SavedReading(BaseModel):
         visits.usual_ranges = self.ranges
         visits.warn(follow_origin(visits, self.preparation.time_origin, self.dates, origin))
         return visits
+
+    def read_biomarkers(self, visits: Visits) -> dict[str, Biomarker]:
+        """The channels of ready series are taken in order."""
+        names = self.preparation.biomarkers or []
+        channels = [column.name for column in visits.dataset.summary.columns[1:]]
+        columns = zip(names, channels if self.kind == "series" else names, strict=True)
+        found = {name: read_biomarker(visits, at, self.is_discrete(name)) for name, at in columns}
+        for name in visits.units.keys() & self.units.keys():
+            ours, theirs = visits.units[name], self.units[name]
+            if spelling(ours) != spelling(theirs):
+                message = f"The model has {name!r} in {theirs!r}, and this data in {ours!r}."
+                raise InputError(f"{message} Convert it, or spell it alike.", field="columns.unit")
+        return found
+
+    def is_discrete(self, biomarker: str) -> bool:
+        return False
 
 
 def reading_of(cohort: CohortSummary, spec: Preparation, others: list[str]) -> dict[str, Any]:

@@ -29,6 +29,13 @@ def average_repeats(values: Values) -> Values:
     )
 
 
+def set_repeats_apart(values: Values) -> Values:
+    """Each value at a time of its own, by a shift that is too small to matter."""
+    rows = np.arange(len(values.time))
+    earlier = rows - np.maximum.accumulate(rows * starts_of_runs(values.patient, values.time))
+    return values._replace(time=values.time + earlier * np.spacing(np.abs(values.time) + 1))
+
+
 def one_per_visit(values: Values, time_unit: str | None) -> Values:
     """Leave out repeats: values that follow another much sooner than visits follow each other."""
     surveyed = _surveyed(values)

@@ -97,7 +97,7 @@ def read_volume(archive: Archive, about: ImageFile, tr: float, spec: ScansSpec) 
     nifti, smoothing = read_image(archive, about.file, 4), spec.smoothing
     data = np.asarray(nifti.dataobj)
     usable = np.isfinite(data).all(axis=3) & (data != data[..., :1]).any(axis=3)
-    data = np.where(usable[..., None], data, np.float32(0))
+    data = np.where(usable[..., None], data, 0)
     if smoothing:
         # Divided by the smoothed mask, or voxels beside a hole would be darkened by it.
         blurred, cover = (
@@ -108,7 +108,14 @@ def read_volume(archive: Archive, about: ImageFile, tr: float, spec: ScansSpec) 
     options = spec.cleaning.model_copy(update={"drop_volumes": dropped})
     cleaner = partial(clean, confounds=confounds, tr=tr, options=options)
     samples = about.volumes - dropped
-    return Volume(nifti.affine, data, usable, cleaner, samples, _mean_displacement(table, dropped))
+    return Volume(
+        nifti.affine,
+        data.astype(np.float32, copy=False),
+        usable,
+        cleaner,
+        samples,
+        _mean_displacement(table, dropped),
+    )
 
 
 def _confounds_table(archive: Archive, about: ImageFile) -> Table | None:

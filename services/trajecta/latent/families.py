@@ -222,8 +222,8 @@ class Binary(ByVisit):
 def _refuse(name: str, is_wrong: Bools, allowed: str) -> None:
     if is_wrong.any():
         raise FitError(
-            f"For its family the values of {name!r} must be {allowed}, and {is_wrong.sum():,} are "
-            "not. Two values of a patient at one time count as their mean.",
+            f"For its family the values of {name!r} must be {allowed}, and {is_wrong.sum():,} "
+            "are not.",
             field="family",
         )
 

@@ -13,6 +13,7 @@ from trajecta.latent.saved import SavedClasses
 
 CELLS = 20_000  # patients × times at once
 HALVINGS = 24
+COLUMNS = ["patient", "biomarker", "time", "expected", "median", "low", "high"]
 
 
 def expected_courses(
@@ -22,6 +23,8 @@ def expected_courses(
 
     `patient` is a place in the courses. The parameters are taken as known.
     """
+    if len(courses) == 0:
+        return pd.DataFrame(columns=COLUMNS).astype({"patient": int})
     design = saved.design
 
     def of_patients(chosen: np.ndarray) -> pd.DataFrame:

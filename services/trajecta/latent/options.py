@@ -101,6 +101,9 @@ class ClassMethod(Options):
         family = self.family
         return family.get(biomarker, "normal") if isinstance(family, dict) else family
 
+    def is_discrete(self, biomarker: str) -> bool:
+        return self.family_of(biomarker) in DISCRETE
+
     def random_effects(self, biomarkers: list[str]) -> Random:
         """Of the biomarkers whose family has them."""
         if not any(self.family_of(name) in WITH_RANDOM_EFFECTS for name in biomarkers):
@@ -188,7 +191,7 @@ class ClassOptions(VisitOptions):
                 f"methods.{at}.{field}": given for field, given in method if isinstance(given, dict)
             }
             self.check_biomarkers_named(**by_name)
-            discrete = [name for name in names if method.family_of(name) in DISCRETE]
+            discrete = [name for name in names if method.is_discrete(name)]
             faults = {
                 "family": (
                     set(discrete) & {*self.transform, *self.divide_by},

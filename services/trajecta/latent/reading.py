@@ -50,7 +50,12 @@ def open_visits(dataset: Table, options: ClassOptions) -> Visits:
 
 def read(sources: Sources, options: ClassOptions, memory: int) -> Reading:
     names = options.biomarkers or []
-    biomarkers = {name: read_biomarker(sources.visits, name) for name in names}
+    biomarkers = {
+        name: read_biomarker(
+            sources.visits, name, any(m.is_discrete(name) for m in options.methods)
+        )
+        for name in names
+    }
     included = include(sources, biomarkers, options.model_covariates(), memory)
     if len(included.courses) == 0:
         raise InputError("No patient has enough values, and all covariates of the models.")

@@ -65,6 +65,9 @@ class SavedClasses(SavedReading):
         kinds = {term.column: term.level is not None for term in self.design.terms}
         return [Covariate(column=name, categorical=kind) for name, kind in kinds.items()]
 
+    def is_discrete(self, biomarker: str) -> bool:
+        return self.method.is_discrete(biomarker)
+
     def include(
         self, sources: Sources, biomarkers: Mapping[str, Biomarker], memory: int
     ) -> Included:

@@ -9,7 +9,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from trajecta.arrays import Ints
 from trajecta.cohort.checks import check_table
-from trajecta.cohort.cohort import read_biomarker
 from trajecta.cohort.patients import Sources
 from trajecta.cohort.saved import reading_of
 from trajecta.control import Control, available_memory, library_threads
@@ -113,9 +112,7 @@ class LatentClasses(Estimator):
         check_is_fitted(self)
         saved = self.model_
         opened = saved.open(_table(visits), saved.preparation)
-        biomarkers = {
-            name: read_biomarker(opened, name) for name in saved.preparation.biomarkers or []
-        }
+        biomarkers = saved.read_biomarkers(opened)
         cohort, courses, _ = saved.include(Sources(opened), biomarkers, available_memory())
         patients = pd.Index(opened.ids.filter(cohort.reason < 0).to_pandas(), name="patient")
         return pd.DataFrame(saved.posteriors(courses, Control()).probabilities.T, patients)

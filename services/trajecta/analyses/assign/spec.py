@@ -1,6 +1,6 @@
 """The spec of `assign`."""
 
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError
 
@@ -76,14 +76,13 @@ class AssignSpec(InlineData):
             raise InputError(str(error), field="job") from None
 
     def preparation(self, saved: SavedReading) -> Preparation:
-        own: dict[str, object] = {
-            "columns": self.columns,
-            "missing": self.missing,
-            "min_visits": self.min_visits,
-            "visit_times": self.visit_times,
-        }
-        given = {name: value for name, value in own.items() if value is not None}
-        return saved.preparation.model_copy(update=given | {"date_order": self.date_order})
+        return saved.preparation.model_copy(
+            update=self._own_options() | {"date_order": self.date_order}
+        )
+
+    def _own_options(self) -> dict[str, Any]:
+        names = ("columns", "missing", "min_visits", "visit_times", "date_order")
+        return {name: value for name in names if (value := getattr(self, name)) is not None}
 
     def check(self, inputs: Inputs) -> None:
         saved, summary = self.saved_model(inputs), inputs.summary(self.required_dataset())
@@ -94,7 +93,8 @@ class AssignSpec(InlineData):
             raise InputError(f"The model needs series of {channels} channels.", field="series")
         if summary.kind == "series" and self.time_origin != "auto":
             raise InputError("time_origin does not apply to series.", field="time_origin")
-        patient = check_table(preparation := self.preparation(saved), summary)
+        preparation, own = self.preparation(saved), Preparation(**self._own_options())
+        patient = check_table(own if summary.kind == "series" else preparation, summary)
         wanted = self.survival.descriptors() if self.survival else []
         if isinstance(saved, SavedClasses):
             wanted += [("job", each.column) for each in saved.covariates]

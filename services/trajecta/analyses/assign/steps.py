@@ -6,15 +6,10 @@ from trajecta.analyses.assign.placers import InClasses, InClusters, Placer
 from trajecta.analyses.assign.result import AssignResult
 from trajecta.analyses.assign.spec import AssignSpec
 from trajecta.analysis import Result, Workspace, kept_table, library_versions
-from trajecta.cohort.cohort import Biomarker, read_biomarker
 from trajecta.cohort.labels import labels_table, with_measures
 from trajecta.cohort.patients import Sources
-from trajecta.cohort.saved import SavedReading
 from trajecta.cohort.survival.reading import read_outcomes
-from trajecta.cohort.units import spelling
-from trajecta.cohort.visits import Visits
 from trajecta.cohort.warnings import about_cohort
-from trajecta.errors import InputError
 from trajecta.latent.saved import SavedClasses
 lazy from trajecta.outcomes.survival.landmark import Study
 
@@ -23,8 +18,7 @@ def assign(work: Workspace[AssignSpec]) -> Result:
     spec, dataset = work.spec, work.table(work.spec.required_dataset())
     saved = spec.saved_model(work)
     visits = saved.open(dataset, spec.preparation(saved), spec.time_origin)
-    biomarkers = _read_biomarkers(visits, saved)
-    _check_units(visits, saved)
+    biomarkers = saved.read_biomarkers(visits)
     sources = Sources.open(visits, spec.patient_table, work.table)
     placer: Placer
     if isinstance(saved, SavedClasses):
@@ -68,19 +62,3 @@ def assign(work: Workspace[AssignSpec]) -> Result:
         result.table_names += ["survival", "landmark"]
     result.warnings += visits.warnings
     return result
-
-
-def _check_units(visits: Visits, saved: SavedReading) -> None:
-    for name in visits.units.keys() & saved.units.keys():
-        ours, theirs = visits.units[name], saved.units[name]
-        if spelling(ours) != spelling(theirs):
-            message = f"The model has {name!r} in {theirs!r}, and this data in {ours!r}."
-            raise InputError(f"{message} Convert it, or spell it alike.", field="columns.unit")
-
-
-def _read_biomarkers(visits: Visits, saved: SavedReading) -> dict[str, Biomarker]:
-    """Those of the model. The channels of ready series are taken in order."""
-    names = saved.preparation.biomarkers or []
-    channels = [column.name for column in visits.dataset.summary.columns[1:]]
-    columns = channels if saved.kind == "series" else names
-    return {name: read_biomarker(visits, at) for name, at in zip(names, columns, strict=True)}
