@@ -8,6 +8,13 @@ import pandas as pd
 from scipy.special import expit, logit
 
 import trajecta
+from trajecta.cohort.patients import Sources
+from trajecta.control import Control
+from trajecta.io.tables.reading import read_frame
+from trajecta.latent.fitting import Finisher
+from trajecta.latent.learning import learn_design
+from trajecta.latent.reading import open_visits, read
+from trajecta.registry import parse_spec
 
 SPEC = {
     "analysis": "latent_classes",
@@ -165,6 +172,14 @@ def study(kind, seed=0, patients=500):
     return cohort, spec | (
         {"survival": SURVIVAL | {"clock": "visit_clock"}} if kind == "joint" else {}
     )
+
+
+def finisher_of(spec, visits):
+    spec = parse_spec(spec)
+    reading = read(Sources(open_visits(read_frame(visits), spec)), spec, 2**32)
+    courses = reading.included.courses
+    design = learn_design(spec.methods[0], courses, reading.variables)
+    return Finisher(design, courses, courses, Control(1))
 
 
 def against_planted(cohort, result):

@@ -28,3 +28,8 @@ def reordered[Function: Callable[..., Any]](function: Function) -> Function:
     """As `inlined`, for a sum or minimum that may be taken in any order, in vector lanes."""
     flags = {"reassoc", "contract", "nnan", "nsz"}
     return cast(Function, register_jitable(forceinline=True, fastmath=flags)(function))
+
+
+def fused[Function: Callable[..., Any]](function: Function) -> Function:
+    """As `inlined`, where a product and a sum may be one instruction."""
+    return cast(Function, register_jitable(forceinline=True, fastmath={"contract"})(function))

@@ -14,25 +14,14 @@ from scipy.special import expit, logsumexp
 
 import trajecta
 from tests import lcmm, mixtures
-from trajecta.cohort.patients import Sources
+from tests.mixtures import finisher_of
 from trajecta.control import Control
-from trajecta.io.tables.reading import read_frame
 from trajecta.latent import bootstrap, likelihood, search, tables
+from trajecta.latent.exponential import exp
 from trajecta.latent.fitting import Finisher
-from trajecta.latent.learning import learn_design
-from trajecta.latent.reading import open_visits, read
 from trajecta.latent.surface import Surface
-from trajecta.registry import parse_spec
 
 each_kind = pytest.mark.parametrize("kind", mixtures.KINDS)
-
-
-def finisher_of(spec, visits):
-    spec = parse_spec(spec)
-    reading = read(Sources(open_visits(read_frame(visits), spec)), spec, 2**32)
-    courses = reading.included.courses
-    design = learn_design(spec.methods[0], courses, reading.variables)
-    return Finisher(design, courses, courses, Control(1))
 
 
 @functools.cache
@@ -124,6 +113,12 @@ def test_the_estimates_give_the_likelihood_and_posteriors_by_direct_computation(
     assert result.model().log_likelihood == pytest.approx(expected, abs=1e-5)
     posteriors = np.exp(joint - logsumexp(joint, axis=1, keepdims=True))
     np.testing.assert_allclose(result.table("posteriors").iloc[:, 2:], posteriors, atol=1e-5)
+
+
+@given(st.lists(st.floats(-699, 699), min_size=1, max_size=40))
+def test_the_exponential_is_numpys(values):
+    np.testing.assert_allclose(exp(np.array(values)), np.exp(values), rtol=1e-15)
+    np.testing.assert_equal(exp(np.array([-np.inf, -800, np.nan, 800])), [0, 0, np.nan, np.inf])
 
 
 @each_kind

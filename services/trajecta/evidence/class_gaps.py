@@ -52,7 +52,7 @@ class ClassGapTest(GapTest):
         start = np.tile(design.start(courses), (k, 1))
         self._parameters = from_rough(Likelihood(design, courses, control, known), start).parameters
         self._likelihood = Likelihood(design, courses, control)
-        super().__init__(_by_own_curves(design, self._parameters, courses, labels), labels, k)
+        super().__init__(_by_own_curves(design, self._parameters, courses, labels, rng), labels, k)
 
     def _positions(self, first: Group, second: Group) -> tuple[Bools, Floats | None]:
         """The top of each patient's log density along the way, which is a parabola."""
@@ -72,17 +72,20 @@ class ClassGapTest(GapTest):
 
 
 def _normal_design(method: ClassMethod, courses: Courses, variables: Variables) -> Design:
-    """With as many random effects as the data can bear, up to the slope or the method's own."""
+    """With as many random effects as the data can bear, since all else is taken from the class."""
     kept = method.model_dump(include={"curve", "time_knots", "adjust_for"})
-    for random in ["curve"] * (method.random == "curve") + ["slope", "intercept"]:
+    for random in ("curve", "slope", "intercept"):
         with contextlib.suppress(FitError):
             return learn_design(ClassMethod(**kept, random=random), courses, variables)
     return learn_design(ClassMethod(**kept, random="none"), courses, variables)
 
 
-def _by_own_curves(design: Design, parameters: Floats, courses: Courses, labels: Ints) -> Patients:
+def _by_own_curves(
+    design: Design, parameters: Floats, courses: Courses, labels: Ints, rng: Generator
+) -> Patients:
     times, features = np.quantile(courses.time, TIMES), []
     for part, own in design.each(design.biomarkers, parameters):
-        curves = part.forecast(own, courses, times, np.asarray).mean
-        features.append(curves[labels, np.arange(len(labels))] / part.spread)
+        curves = part.forecast(own, courses, times, np.asarray).mean[labels, range(len(labels))]
+        # With noise, as visits have it. Smooth curves would make a continuum look thinner.
+        features.append(rng.normal(curves / part.spread, part.noise(own)[0]))
     return Patients.from_distances(squareform(pdist(np.hstack(features))))

@@ -12,6 +12,7 @@ from trajecta.arrays import Bools, Floats, Ints
 from trajecta.errors import FitError
 from trajecta.latent.biomarker import Biomarker, Distribution, Function
 from trajecta.latent.courses import Courses, Term
+from trajecta.latent.exponential import exp
 from trajecta.latent.parts import Density, Estimate, Gradient, Role
 
 LOG_ROOT_TWO_PI = np.log(2 * np.pi) / 2
@@ -80,7 +81,7 @@ class CensoredNormal(ByVisit):
         at = np.flatnonzero(sides)
         beyond = -sides[at] * z[..., at]
         densities[..., at] = tail = log_ndtr(beyond)
-        pull[..., at] = sides[at] * np.exp(beyond * beyond / -2 - LOG_ROOT_TWO_PI - tail)
+        pull[..., at] = sides[at] * exp(beyond * beyond / -2 - LOG_ROOT_TWO_PI - tail)
         return [densities, pull * precision, pull * z - (sides == 0)]
 
     def to_values(self, course: Floats) -> Floats:
@@ -123,7 +124,7 @@ class Poisson(ByVisit):
         return np.asarray(-gammaln(values + 1))
 
     def _terms(self, values: Floats, linear: Floats, own: Floats) -> list[Floats]:
-        mean = np.exp(linear)
+        mean = exp(linear)
         return [values * linear - mean, values - mean]
 
     def _extra_zeros(self, parameters: Floats) -> Floats:
@@ -230,5 +231,5 @@ def _refuse(name: str, is_wrong: Bools, allowed: str) -> None:
 
 def _softplus(x: Floats) -> tuple[Floats, Floats]:
     """log(1 + exp(x)) and its derivative. SciPy's own take several times as long."""
-    softplus = np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
-    return softplus, np.exp(x - softplus)
+    softplus = np.maximum(x, 0) + np.log(1 + exp(-np.abs(x)))
+    return softplus, exp(x - softplus)

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from trajecta.arrays import Floats, Ints
 from trajecta.latent.courses import Courses, Events, Term
+from trajecta.latent.exponential import exp
 from trajecta.latent.parts import (
     Density,
     Estimate,
@@ -64,7 +65,7 @@ class Hazard(Part):
             log_shape = parameters[..., -1:]
             rise = np.exp(log_shape) * log_time
             line = parameters[..., :-1] @ matrix + rise
-            cumulative = np.exp(line) * is_followed
+            cumulative = exp(line) * is_followed
 
             def gradient(weights: Floats) -> Floats:
                 residuals = weights * (happened - cumulative)

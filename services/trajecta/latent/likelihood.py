@@ -9,6 +9,7 @@ from trajecta.arrays import Floats
 from trajecta.control import Control
 from trajecta.latent.courses import Courses, Events
 from trajecta.latent.design import Design
+from trajecta.latent.exponential import normalise
 from trajecta.latent.parts import Density, Gradient
 
 BLOCK = 8192  # patients who are worked on together
@@ -106,7 +107,7 @@ class _Block:
 
     def priors(self, parameters: Floats) -> Floats:
         odds, _ = self._odds(parameters[..., self._of_odds])
-        priors = _normalise(_add_up(self._entry, parameters, odds)[0])[1][0]
+        priors = normalise(_add_up(self._entry, parameters, odds)[0])[1][0]
         return np.broadcast_to(priors, (len(priors), self._patients))
 
     def scores(self, parameters: Floats, weights: Floats) -> Floats:
@@ -122,7 +123,7 @@ class _Block:
             self._data, parameters, odds if self._known is None else odds + self._known
         )
         before, of_entry = _add_up(self._entry, parameters, odds)
-        (total, posteriors), (given, priors) = _normalise(joint), _normalise(before)
+        (total, posteriors), (given, priors) = normalise(joint), normalise(before)
 
         def gradient() -> Floats:
             found = np.empty(parameters.shape)
@@ -147,12 +148,3 @@ def _add_up(
         total = total + values
         gradients.append((place, gradient))
     return total, gradients
-
-
-def _normalise(logs: Floats) -> tuple[Floats, Floats]:
-    """The log of their exponentials' sum over the classes, and each class's share of it."""
-    largest = logs.max(axis=1, keepdims=True)
-    shares = np.exp(logs - largest)
-    total = shares.sum(axis=1, keepdims=True)
-    shares *= 1 / total
-    return (largest + np.log(total))[:, 0], shares

@@ -15,7 +15,7 @@ from trajecta.latent.parts import Role
 from trajecta.latent.surface import Surface
 
 SEARCHED_PATIENTS, FEWEST_SEARCHED, SEARCHED_VISITS = 4000, 1000, 40_000
-ITERATIONS, TOLERANCE = 200, 1e-4
+ITERATIONS, TOLERANCE = 100, 1e-3
 SAME = 0.01  # two log-likelihoods this close are of one maximum
 FURTHEST = 2  # that a start's curve lies from the cohort's, in standard deviations
 ADDED_SHARE = 0.1
@@ -61,7 +61,7 @@ def batches(starts: int, patients: int) -> list[int]:
 def search(
     design: Design, courses: Courses, most: int, starts: int, rng: Generator, control: Control
 ) -> list[Maximum]:
-    """The maxima for 1 to `most` classes. Every start is climbed to its top."""
+    """The maxima for 1 to `most` classes. No start is dropped early."""
     likelihood = Likelihood(design, courses, control)
     found = [from_rough(likelihood, design.start(courses)[None])]
     chooser = _Starts(likelihood, found[0].parameters, rng)

@@ -29,7 +29,7 @@ class _Form(BaseModel):
 class ClassModel(Figures, _Form):  # in this order, the id comes first
     """One model of the search."""
 
-    starts: int = Field(0, description="How many were climbed to their tops.")
+    starts: int = Field(0, description="How many were tried.")
     starts_at_best: int = Field(0, description="How many of them reached the highest.")
     admissible: bool = Field(False, description="Whether it keeps to the spec's `admissibility`.")
     rank: int | None = Field(None, description="From 1, among the models whose BIC compares.")
