@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 
 import trajecta
+from tests import mixtures
 from tests.examples import LONG, PBC_EXPECTED, SIMPLE, two_groups, walks
 from tests.harness import TRAJECTA, environment, problem, wait_until
 from tests.images import image_zip, nifti, planted_images
@@ -64,6 +65,27 @@ def test_evidence_and_assignment_are_those_of_the_library(api):
     assign = {"analysis": "assign", "job": job.rpartition("/")[2], "visits": new.to_dict("records")}
     assert api.labels(api.run(assign)).cluster.tolist() == [0, 1] * 3
     assert "no such model" in problem(api.post("/jobs", json=assign | {"model": "m77"}), 422)
+
+
+@pytest.mark.parametrize("kind", ["covariates", "joint", "spline_link", "several_biomarkers"])
+def test_latent_classes_and_their_forecasts_are_those_of_the_library(api, kind):
+    cohort, spec = mixtures.study(kind, patients=100)
+    spec["methods"][0] |= {"k": [1, 2], "starts": 32}  # in two steps
+    spec |= {"evidence": True, "covariates": ["male"], "bootstrap": 11 * (kind == "covariates")}
+    dataset, local = api.upload(visits := cohort.table.round(6)), trajecta.run(spec, visits)
+    job = api.run(spec | {"dataset": dataset})
+    fields = {"models", "evidence", "warnings", "table_names"}
+    assert local.model_dump(include=fields).items() <= api.get(f"{job}/result").json().items()
+    assert api.get(f"{job}/model").json() == local.saved_model().model_dump(mode="json")
+    assign = {"analysis": "assign", "job": job.rpartition("/")[2]}
+    placed = api.run(assign | {"dataset": dataset})
+    for there, here in (
+        (job, local),
+        (placed, trajecta.run(assign, visits, others={assign["job"]: local})),
+    ):
+        for name, table in here.tables.items():
+            assert api.get(f"{there}/tables/{name}").content == to_csv(table)
+        assert api.get(f"{there}/report").status_code == 200
 
 
 def test_both_brain_analyses_run_on_uploaded_images(api):

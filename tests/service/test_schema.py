@@ -35,6 +35,7 @@ def defaults(schema):
     [
         ("TrajectoriesSpec", {}),
         ("AssignSpec", {"analysis": "assign", "job": "x"}),
+        ("LatentClassesSpec", {"analysis": "latent_classes"}),
         ("StatesSpec", {"analysis": "connectivity_states", "control": "x"}),
         (
             "FluctuationsSpec",
