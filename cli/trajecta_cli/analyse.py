@@ -18,7 +18,13 @@ Report = Callable[[float, str], None]
 
 
 def analyse(
-    spec: dict[str, Any], file: Path | None, out: Path, server: str | None, sheet: str | None = None
+    spec: dict[str, Any],
+    file: Path | None,
+    out: Path,
+    server: str | None,
+    sheet: str | None = None,
+    model: str | None = None,
+    word: bool = False,
 ) -> None:
     out.mkdir(parents=True, exist_ok=True, mode=0o700)
     with _progress_bar() as report:
@@ -26,7 +32,7 @@ def analyse(
             result, write = _remotely(spec, file, sheet, server, report)
         else:
             result, write = run(spec, file, sheet=sheet, progress=report), _write_here
-        for each in result.files():
+        for each in result.files() + result.further_reports(model, word):
             write(each, out / Path(each.name).name)
     print_summary(result)
     print(f"\nThe report is {out / 'report.html'}, beside result.json and the tables.")

@@ -32,8 +32,11 @@ class Client:
         return self._json("GET", path)
 
     def download(self, path: str, target: Path) -> None:
-        with self._answer("GET", path) as response, target.open("wb") as file:
-            file.writelines(response.iter_bytes())
+        while True:
+            with self._answer("GET", path) as response:
+                if response.status_code != 202:  # or else it has waited a minute for a worker
+                    with target.open("wb") as file:
+                        return file.writelines(response.iter_bytes())
 
     def run(self, spec: dict[str, Any], progress: Callable[[float, str], None]) -> str:
         """Returns the path of the job, once it has succeeded."""

@@ -62,6 +62,10 @@ def run(
         Path | None, typer.Option(help="A JSON spec, which the flags override.")
     ] = None,
     out: Annotated[Path, typer.Option(help="Where the results go.")] = Path("trajecta-results"),
+    model: Annotated[str | None, typer.Option(help="Also report this model, such as m2.")] = None,
+    word: Annotated[
+        bool, typer.Option("--word", help="Also write the report for Word, and its figures as SVG.")
+    ] = False,
     server: Annotated[
         str | None, typer.Option(help="Run it on this service, with TRAJECTA_API_KEY.")
     ] = None,
@@ -73,7 +77,7 @@ def run(
     flags = {"patient": patient, "time": time, "biomarkers": biomarkers, "log": log, "k": k}
     flags |= {"covariates": covariates, "preset": preset, "control": control}
     flags["analysis"] = "latent_classes" if latent_classes else None
-    analyse(build_spec(spec, flags, evidence), file, out, server, sheet)
+    analyse(build_spec(spec, flags, evidence), file, out, server, sheet, model, word)
 
 
 @app.command()

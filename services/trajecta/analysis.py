@@ -13,6 +13,7 @@ from dataclasses import asdict, dataclass, field
 from importlib import metadata
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
+from urllib.parse import quote
 
 import pandas as pd
 from pydantic import BaseModel, Field, PrivateAttr
@@ -24,7 +25,7 @@ from trajecta.errors import InputError, NotFoundError, suggest
 from trajecta.io.dataset import Dataset, ScanDataset, table_of
 from trajecta.io.summary import Summary
 from trajecta.io.tables.table import Table
-from trajecta.io.writing import to_csv
+from trajecta.io.writing import to_csv, to_zip
 from trajecta.schema import Options
 
 
@@ -49,6 +50,7 @@ class Spec(Options):
 
     analysis: str
     dataset: str | None = Field(None, description="The id of an uploaded dataset.")
+    name: str | None = Field(None, max_length=200, description="For lists of jobs, and reports.")
     seed: int = Field(
         0,
         ge=0,
@@ -81,8 +83,12 @@ class File(NamedTuple):
     write: Callable[[Path], object]
 
 
+def _file(name: str, route: str, content: Callable[[], bytes]) -> File:
+    return File(name, route, lambda path: path.write_bytes(content()))
+
+
 def text_file(name: str, route: str, text: Callable[[], str]) -> File:
-    return File(name, route, lambda path: path.write_bytes(text().encode()))
+    return _file(name, route, lambda: text().encode())
 
 
 class Overview(NamedTuple):
@@ -97,6 +103,10 @@ class Overview(NamedTuple):
 Once = Callable[[str, Callable[[], pd.DataFrame]], pd.DataFrame]
 
 
+# Gives the result of the step that examines the model of this id, and runs it only once.
+Examine = Callable[[str, "Step"], "Result"]
+
+
 def _every_time(_name: str, compute: Callable[[], pd.DataFrame]) -> pd.DataFrame:
     return compute()
 
@@ -105,17 +115,20 @@ class Result(BaseModel):
     """A small summary. Whatever grows with the patients is in `tables`."""
 
     analysis: str
+    spec: Spec
     warnings: list[str] = Field([], description="What a reader of the result must know.")
     data_sha256: str = Field("", description="The hash of the data that was analysed.")
     versions: dict[str, str] = Field({}, description="Of Trajecta and the libraries that it used.")
+    file_names: list[str] = Field([], description="Of the data, and of any second table.")
     table_names: list[str] = Field([], description="The tables that can be asked for.")
 
     _load: Load = PrivateAttr()
     _once: Once = PrivateAttr()
+    _examine: Examine | None = PrivateAttr()
 
-    def attach(self, load: Load, once: Once = _every_time) -> Self:
+    def attach(self, load: Load, once: Once = _every_time, examine: Examine | None = None) -> Self:
         """Connect the result to the values that its steps kept."""
-        self._load, self._once = load, once
+        self._load, self._once, self._examine = load, once, examine
         return self
 
     @property
@@ -132,10 +145,23 @@ class Result(BaseModel):
         """`patient`, and either `cluster` (from 0; -1 is noise) or the reason in `excluded`."""
         return self.table("labels", model)
 
-    def report(self) -> str:
+    def about(self, model: str | None) -> Self:
+        """The result as it is for one of its models: with that model's verdict and survival."""
+        if model is not None:
+            raise NotFoundError("This analysis has no models to choose from.")
+        return self
+
+    def report(self, model: str | None = None) -> str:
         """One self-contained HTML page."""
-        render = importlib.import_module("trajecta.report.render").render  # Plotly loads slowly
-        return str(render(self._report_module().build(self), self))
+        return str(self._rendered("page", model))
+
+    def docx(self, model: str | None = None) -> bytes:
+        """The report as a Word file."""
+        return bytes(self._rendered("word", model))
+
+    def figures(self, model: str | None = None) -> dict[str, str]:
+        """The report's figures as SVG, by file name."""
+        return dict(self._rendered("drawing", model))
 
     def overview(self) -> Overview:
         """From the summary alone, in the words of the report."""
@@ -150,6 +176,17 @@ class Result(BaseModel):
         ]
         summary = text_file("result.json", "result", lambda: self.model_dump_json(indent=1))
         return [summary, *tables, text_file("report.html", "report", self.report)]
+
+    def further_reports(self, model: str | None, for_manuscript: bool) -> list[File]:
+        """Those that `trajecta run` writes when it is asked to."""
+        end, query = (f"-{model}", f"&model={quote(model)}") if model else ("", "")
+        forms: dict[str, tuple[str, Callable[[], bytes]]] = {}
+        if model:
+            forms["html"] = f"report{end}.html", lambda: self.report(model).encode()
+        if for_manuscript:
+            forms["docx"] = f"report{end}.docx", lambda: self.docx(model)
+            forms["svg"] = f"figures{end}.zip", lambda: to_zip(self.figures(model))
+        return [_file(name, f"report?format={f}{query}", make) for f, (name, make) in forms.items()]
 
     def saved_model(self, model: str | None = None) -> BaseModel:
         raise NotFoundError("This analysis has no model that could place new patients.")
@@ -166,6 +203,17 @@ class Result(BaseModel):
 
     def _write_table(self, name: str, path: Path) -> None:
         path.write_bytes(to_csv(self.table(name)))
+
+    def _examined(self, model: str, step: Step) -> Self:
+        assert self._examine is not None, "steps do not examine other models"
+        found = self._examine(model, step)
+        assert isinstance(found, type(self))
+        return found
+
+    def _rendered(self, form: str, model: str | None) -> Any:
+        """The modules are named, since they import this one."""
+        result, forms = self.about(model), importlib.import_module(f"trajecta.report.{form}")
+        return forms.render(self._report_module().build(result).completed(result))
 
     def _report_module(self) -> Any:
         return importlib.import_module(f"trajecta.analyses.{self.analysis}.report")
@@ -210,6 +258,17 @@ class Workspace[AnySpec: Spec](Inputs):
     @abstractmethod
     def dataset(self, reference: str) -> Dataset: ...
 
+    @abstractmethod
+    def file_name(self, reference: str) -> str | None:
+        """Empty for data that came from no file, and None for a dataset that has been erased."""
+
+    @abstractmethod
+    def examined(self) -> Result:
+        """For the steps that examine one of its models. They can load what it kept."""
+
+    def has_data(self) -> bool:
+        return None not in map(self.file_name, self.spec.datasets())
+
     def summary(self, dataset: str) -> Summary:
         return self.dataset(dataset).summary
 
@@ -245,8 +304,10 @@ class Step:
 
     def run(self, work: Workspace[Any]) -> Split | Result | None:
         module, name = self.function.split(":")
-        outcome = getattr(importlib.import_module(f"trajecta.{module}"), name)(work, **self.args)
-        assert outcome is None or isinstance(outcome, Split | Result)
+        function = getattr(importlib.import_module(f"trajecta.{module}"), name)
+        outcome: Split | Result | None = function(work, **self.args)
+        if isinstance(outcome, Result) and not outcome.file_names:
+            outcome.file_names = list(filter(None, map(work.file_name, work.spec.datasets())))
         return outcome
 
 

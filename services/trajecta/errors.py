@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from typing import SupportsInt
 
 
 class InputError(ValueError):
@@ -45,3 +46,8 @@ def some(names: Iterable[object], most: int = 5) -> str:
     listed = list(names)
     shown = ", ".join(repr(str(name)) for name in listed[:most]) or "none"
     return shown if len(listed) <= most else f"{shown} and {len(listed) - most} more"
+
+
+def counted(count: SupportsInt, one: str, many: str | None = None) -> str:
+    """Such as "1 patient has" and "1,200 patients have". By default the plural adds an s."""
+    return f"{int(count):,} {one if int(count) == 1 else many or one + 's'}"

@@ -2,8 +2,9 @@
 
 import functools
 import os
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections import ChainMap
+from collections.abc import Callable, Mapping, MutableMapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from trajecta.errors import InputError
 from trajecta.io.dataset import Dataset
 from trajecta.io.reading import read_path
 from trajecta.io.tables.reading import read_frame
+from trajecta.io.tables.table import Table
 from trajecta.registry import parse_spec
 from trajecta.schema import read_json
 
@@ -24,13 +26,23 @@ Data = pd.DataFrame | str | os.PathLike[str]
 
 @dataclass
 class _InMemory(Workspace[Any]):
-    datasets: dict[str, Dataset]
+    datasets: Mapping[str, Dataset]
     sources: Mapping[str, Data | Result]
     scratch: dict[str, Any]
-    kept: dict[str, Any]
+    kept: MutableMapping[str, Any]
+    earlier: Result | None = None
 
     def dataset(self, reference: str) -> Dataset:
         return self.datasets[reference]
+
+    def file_name(self, reference: str) -> str:
+        source = self.sources.get(reference, reference)
+        is_file = isinstance(source, str | os.PathLike) and Path(source).is_file()
+        return Path(str(source)).name if is_file else ""
+
+    def examined(self) -> Result:
+        assert self.earlier is not None
+        return self.earlier.model_copy()
 
     def saved_model(self, job: str, model: str | None) -> Any:
         if isinstance(source := self.sources.get(job, job), Result):
@@ -103,7 +115,38 @@ def run(
     control = Control(threads or available_cores())
     work = _InMemory(spec, control, available_memory(), datasets, sources, {}, {})
     spec.check(work)
-    done = 0.0
+    result = _run_from(spec.first_step, work, progress)
+    tables = {name: each for name, each in datasets.items() if isinstance(each, Table)}
+    examiner = _Examiner(spec, tables, work.kept, result.model_copy(), control.threads)
+    return result.attach(functools.partial(_look_up, work.kept), examine=examiner)
+
+
+@dataclass
+class _Examiner:
+    """Runs the steps for another of a result's models when it is first asked for."""
+
+    spec: Spec
+    datasets: Mapping[str, Dataset]
+    kept: MutableMapping[str, Any]
+    result: Result
+    threads: int
+    found: dict[str, Result] = field(default_factory=dict)
+
+    def __call__(self, model: str, step: Step) -> Result:
+        if model not in self.found:
+            kept, control = ChainMap({}, self.kept), Control(self.threads)
+            work = _InMemory(
+                self.spec, control, available_memory(), self.datasets, {}, {}, kept, self.result
+            )
+            result = _run_from(step, work, None)
+            self.found[model] = result.attach(functools.partial(_look_up, kept), examine=self)
+        return self.found[model]
+
+
+def _run_from(
+    first: Step, work: _InMemory, progress: Callable[[float, str], None] | None
+) -> Result:
+    control, done = work.control, 0.0
 
     def execute(step: Step) -> Split | Result | None:
         nonlocal done
@@ -115,16 +158,16 @@ def run(
         with library_threads(control.threads):
             return step.run(work)
 
-    outcome = execute(spec.first_step)
+    outcome = execute(first)
     while isinstance(outcome, Split):
         for part in outcome.parts:
             execute(part)
         outcome = execute(outcome.then)
     assert outcome is not None
-    return outcome.attach(functools.partial(_look_up, work.kept))
+    return outcome
 
 
-def _look_up(values: dict[str, Any], artifact: Artifact[Any]) -> Any:
+def _look_up(values: Mapping[str, Any], artifact: Artifact[Any]) -> Any:
     return values[artifact.name]
 
 

@@ -26,6 +26,13 @@ def load(backend: Backend, dataset_id: str) -> Dataset:
     return from_plain(plain, lambda: backend.files.open(f"{dataset_id}/images"))
 
 
+def name_of(backend: Backend, dataset_id: str) -> str | None:
+    """Empty for inline data, and None if there is no such dataset."""
+    with backend.db.read() as connection:
+        row = connection.execute(sa.select(datasets.c.name).filter_by(id=dataset_id)).first()
+    return None if row is None else row.name or ""
+
+
 def insert(
     connection: sa.Connection, dataset_id: str, dataset: Dataset, **values: str | None
 ) -> records.Row:

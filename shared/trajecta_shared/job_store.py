@@ -1,19 +1,15 @@
 """A job's life as its owner sees it: submit, read, cancel, erase."""
 
 import dataclasses
-import functools
-import json
 import logging
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from trajecta.analysis import Inputs, Result, Spec, Step
-from trajecta.artifact import Artifact
+from trajecta.analysis import Inputs, Spec, Step
 from trajecta.errors import InputError, NotFoundError
 from trajecta.io.summary import Summary
-from trajecta.registry import parse_result
-from trajecta_shared import dataset_store, derived_store, garbage, records
+from trajecta_shared import dataset_store, garbage, records, result_store
 from trajecta_shared.backend import Backend
 from trajecta_shared.database import Now
 from trajecta_shared.errors import ConflictError, Problem, QueueFullError
@@ -24,9 +20,9 @@ from trajecta_shared.tables import (
     artifacts,
     datasets,
     deliveries,
+    examinations,
     inputs,
     jobs,
-    results,
     steps,
 )
 
@@ -52,7 +48,7 @@ class _StoredInputs(Inputs):
         return self.summaries[dataset]
 
     def saved_model(self, job: str, model: str | None) -> Any:
-        return result(self.backend, self.owner, job).saved_model(model)
+        return result_store.kept(self.backend, self.owner, job).saved_model(model)
 
 
 class Request(NamedTuple):
@@ -69,9 +65,7 @@ def submit(backend: Backend, owner: str, spec: Spec, request: Request) -> Row:
     if earlier := _repeated(backend, owner, request):
         return earlier
     with backend.db.read() as connection:
-        active = sa.select(sa.func.count()).where(jobs.c.status.in_(ACTIVE), jobs.c.owner == owner)
-        if connection.execute(active).scalar_one() >= settings.max_queue:
-            raise QueueFullError(f"{settings.max_queue} of your jobs are still waiting or running.")
+        check_queue(connection, backend, owner)
     job_id, inline_id = records.new_id(), records.new_id()
     known = _StoredInputs(backend, owner, settings.job_memory, 3600 * settings.job_core_hours)
     if inline := spec.take_inline_data():
@@ -80,29 +74,37 @@ def submit(backend: Backend, owner: str, spec: Spec, request: Request) -> Row:
     if inline:
         dataset_store.save_file(backend, inline_id, inline)
 
-    values: dict[str, Any] = {"id": job_id, "owner": owner, "status": "queued"}
-    values |= {"created_at": Now(), "turn": Now()}
-    values |= {
-        "spec": spec.model_dump(),
-        "idempotency_key": request.key,
-        "request_hash": request.hash,
-    }
+    keys = {"idempotency_key": request.key, "request_hash": request.hash}
     try:
         with backend.db.write() as connection:
-            job = connection.execute(jobs.insert().values(values).returning(jobs)).one()
+            job = insert(
+                connection, spec.first_step, id=job_id, owner=owner, spec=spec.model_dump(), **keys
+            )
             if inline:
                 dataset_store.insert(connection, inline_id, inline, owner=owner, job_id=job_id)
             for dataset_id in set(spec.datasets()):
                 connection.execute(inputs.insert().values(job_id=job_id, dataset_id=dataset_id))
             if request.webhook:
                 connection.execute(deliveries.insert().values(job_id=job_id, url=request.webhook))
-            add_steps(connection, job_id, [spec.first_step], is_part=False)
     except sa.exc.IntegrityError:  # a twin request won, or the dataset has just gone
         garbage.erase(backend, inline_id)
         if earlier := _repeated(backend, owner, request):
             return earlier
         raise InputError("There is no such dataset.", field="dataset") from None
     backend.waker.wake()
+    return job
+
+
+def check_queue(connection: sa.Connection, backend: Backend, owner: str) -> None:
+    active = sa.select(sa.func.count()).where(jobs.c.status.in_(ACTIVE), jobs.c.owner == owner)
+    if connection.execute(active).scalar_one() >= (most := backend.settings.max_queue):
+        raise QueueFullError(f"{most} of your jobs are still waiting or running.")
+
+
+def insert(connection: sa.Connection, first: Step, **values: Any) -> Row:
+    values |= {"status": "queued", "created_at": Now(), "turn": Now()}
+    job = connection.execute(jobs.insert().values(values).returning(jobs)).one()
+    add_steps(connection, job.id, [first], is_part=False)
     return job
 
 
@@ -171,44 +173,25 @@ def cancel(backend: Backend, owner: str, job_id: str) -> Row:
 
 
 def delete(backend: Backend, owner: str, job_id: str) -> None:
+    """With its inline data, and the jobs that examined its models."""
     try:
         with backend.db.write() as connection:
             records.find(connection, jobs, owner, job_id)
-            if was_active := lock_active(connection, job_id):
-                end(connection, job_id, "cancelled")
+            connection.execute(jobs.select().filter_by(id=job_id).with_for_update())
+            examining = sa.select(examinations.c.job_id).filter_by(parent_id=job_id)
+            going, ended = [*connection.scalars(examining), job_id], []
             inline = connection.scalars(sa.select(datasets.c.id).filter_by(job_id=job_id)).all()
-            connection.execute(jobs.delete().where(jobs.c.id == job_id))
-            for record_id in (job_id, *inline):
+            for each in going:
+                if lock_active(connection, each):
+                    end(connection, each, "cancelled")
+                else:
+                    ended.append(each)
+                connection.execute(jobs.delete().filter_by(id=each))
+            for record_id in (*going, *inline):
                 garbage.mark(connection, record_id)
     except sa.exc.IntegrityError:
         raise ConflictError("A job that has not ended needs this job's data.") from None
-    garbage.tidy(backend, job_id)
+    for each in going:
+        garbage.tidy(backend, each)
     # An active job stays marked, since its worker may yet write and then be killed.
-    garbage.erase(backend, *inline, *([] if was_active else [job_id]))
-
-
-def artifact_path(backend: Backend, job_id: str, name: str) -> str:
-    with backend.db.read() as connection:
-        path = connection.scalar(sa.select(artifacts.c.path).filter_by(job_id=job_id, name=name))
-    if path is None:
-        raise NotFoundError("There is no such job.")  # it was erased a moment ago
-    return str(path)
-
-
-def result_json(backend: Backend, owner: str, job_id: str) -> str:
-    with backend.db.read() as connection:
-        job = records.find(connection, jobs, owner, job_id)
-        stored = connection.scalar(sa.select(results.c.json).filter_by(job_id=job_id))
-    if stored is None:
-        raise ConflictError(f"There is no result: the job's status is {job.status}.")
-    return str(stored)
-
-
-def result(backend: Backend, owner: str, job_id: str) -> Result:
-    @functools.cache
-    def load(artifact: Artifact[Any]) -> Any:
-        path = artifact_path(backend, job_id, artifact.name)
-        return artifact.from_plain(backend.files.load(path))
-
-    found = parse_result(json.loads(result_json(backend, owner, job_id)))
-    return found.attach(load, functools.partial(derived_store.once, backend, job_id))
+    garbage.erase(backend, *inline, *ended)

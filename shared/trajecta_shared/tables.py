@@ -102,6 +102,16 @@ derived_tables = Table(
     Column("content", LargeBinary, nullable=False),
 )
 
+# A job that examines one model of a finished job. It is not listed, and reads that job's files.
+examinations = Table(
+    "examinations",
+    metadata,
+    _job_id(primary_key=True),
+    Column("parent_id", String, ForeignKey("jobs.id"), nullable=False),
+    Column("model", String, nullable=False),
+    UniqueConstraint("parent_id", "model"),
+)
+
 artifacts = Table(
     "artifacts",
     metadata,

@@ -133,7 +133,12 @@ def test_a_model_that_cannot_be_fitted_is_a_row_with_a_reason():
     ]
     result = trajecta.run(SPEC | {"methods": [each | {"k": 2} for each in methods]}, visits)
     assert [model.converged for model in result.models] == [False, True, False, False]
-    words = ["too few times", None, "cannot be told from noise", "follows from time"]
+    words = [
+        "too few times",
+        None,
+        "cannot be told from noise",
+        "'twin' is the same for all, or follows",
+    ]
     assert all(
         word is None or word in m.reason for word, m in zip(words, result.models, strict=True)
     )
@@ -176,7 +181,7 @@ def test_patients_who_lack_a_covariate_of_any_model_are_in_none():
         (with_method(family="binary"), "must be 0 or 1"),
         (with_method(family="poisson", random="slope"), "have random effects"),
         (with_method(family={"y": "poisson"}), "'y' is not among the biomarkers"),
-        (with_method(family="censored_normal", limits=[0, 1]), "beyond its limits"),
+        (with_method(family="censored_normal", limits=[0, 1]), "within its limits"),
         (with_method(family="spline_link", knots=[0, 1, 2]), "must take in all values"),
         (with_method(knots=3), "belongs to the family spline_link"),
         (with_method(joint=True), "needs survival"),
@@ -197,7 +202,7 @@ def test_counts_at_one_time_stay_counts():
     result = trajecta.run(spec, yearly)
     apart = trajecta.run(spec, yearly.assign(t=yearly.t + 1e-8 * yearly.groupby("id").cumcount()))
     assert result.model().log_likelihood == pytest.approx(apart.model().log_likelihood)
-    assert any("count beside it" in each for each in result.warnings)
+    assert any("each value counts" in each for each in result.warnings)
     assert assign(result, yearly).labels().equals(result.labels())
 
 
@@ -262,10 +267,47 @@ def test_patients_in_other_units_are_noticed(demo):
     visits = simulate_classes(50, seed=1)
     assert assign(demo, visits.assign(marker=visits.marker * 300)).unusual > 45
     assert any(
-        "outside the model's" in w
-        for w in assign(demo, visits.assign(year=12 * visits.year)).warnings
+        "outside them" in w for w in assign(demo, visits.assign(year=12 * visits.year)).warnings
     )
     assert assign(demo, visits, min_visits=50).table("expected").empty
+
+
+@pytest.mark.parametrize("visits", [1, 2, 8])
+def test_few_are_unusual_however_few_their_visits(demo, visits):
+    assert assign(demo, simulate_classes(1500, seed=1).groupby("id").head(visits)).unusual < 50
+
+
+def test_classes_of_yes_and_no_can_be_distinct():
+    visits = pd.DataFrame({"id": np.repeat(range(600), 12), "t": np.tile(range(12), 600)})
+    visits["x"] = np.random.default_rng(0).binomial(1, np.where(visits.id < 240, 0.9, 0.1))
+    assert (
+        trajecta.run(with_method(DEFAULT, family="binary"), visits).evidence.verdict == "supported"
+    )
+
+
+def test_a_patient_who_gets_a_class_alone_is_named():
+    table = mixtures.study("normal", patients=200)[0].table
+    result = trajecta.run(LINES, table.assign(x=table.x + 200 * (table.id == 17)))
+    assert any("patient '17' is in a class apart" in each for each in result.warnings)
+
+
+def test_an_entry_may_be_a_date_and_one_that_cannot_be_is_noticed():
+    cohort, spec = mixtures.study("joint", patients=100)
+    table = cohort.table.assign(
+        t=(cohort.table.t * 365).round(), end=(cohort.table.end * 365).round() + 1
+    )
+    table["t"] *= table.groupby("id").cumcount() > 0
+    table["entry"], spec["survival"] = table.id % 2, SURVIVAL | {"entry": "entry"}
+    dates = {
+        name: pd.Timestamp("2020-01-01") + pd.to_timedelta(table[name], "D")
+        for name in ("t", "end", "entry")
+    }
+    numbers, dated = (trajecta.run(spec, each).model() for each in (table, table.assign(**dates)))
+    assert dated.log_likelihood == pytest.approx(numbers.log_likelihood)
+    late = trajecta.run(spec, table.assign(entry=5000 * (table.status == 0)))
+    assert any("censored before entry" in each for each in late.warnings)
+    with pytest.raises(InputError, match=r"'entry'.*negative"):
+        trajecta.run(spec, table.assign(entry=table.entry - 0.5))
 
 
 def test_a_joint_model_gives_the_risks_of_its_hazards():

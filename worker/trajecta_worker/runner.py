@@ -11,7 +11,7 @@ from trajecta.control import Control, library_threads
 from trajecta.errors import InputError
 from trajecta.io.dataset import Dataset
 from trajecta.registry import parse_spec
-from trajecta_shared import dataset_store, garbage, job_store, leases, logs
+from trajecta_shared import dataset_store, garbage, leases, logs, result_store
 from trajecta_shared.backend import Backend
 from trajecta_shared.errors import OUTAGES, Problem, is_disk_full
 from trajecta_shared.leases import Claim
@@ -35,14 +35,22 @@ class StoredWorkspace(Workspace[Any]):
         audit.info("Access", extra={"fields": {"dataset_id": reference, "key": self.claim.owner}})
         return dataset_store.load(self.backend, reference)
 
+    def file_name(self, reference: str) -> str | None:
+        return dataset_store.name_of(self.backend, reference)
+
+    def examined(self) -> Result:
+        with self.backend.db.read() as connection:
+            parent_id = result_store.parent_of(connection, self.claim.job_id)
+        return result_store.kept(self.backend, self.claim.owner, parent_id or "")
+
     def saved_model(self, job: str, model: str | None) -> Any:
         audit.info("Access", extra={"fields": {"model_of": job, "key": self.claim.owner}})
-        return job_store.result(self.backend, self.claim.owner, job).saved_model(model)
+        return result_store.kept(self.backend, self.claim.owner, job).saved_model(model)
 
     def load[Value](self, artifact: Artifact[Value]) -> Value:
         name = artifact.name
         own = [each["path"] for each in self.saved if each["name"] == name]
-        path = own[0] if own else job_store.artifact_path(self.backend, self.claim.job_id, name)
+        path = own[0] if own else result_store.artifact_path(self.backend, self.claim.job_id, name)
         return artifact.from_plain(self.backend.files.load(path))
 
     def save[Value](self, artifact: Artifact[Value], value: Value) -> None:

@@ -1,10 +1,7 @@
 """Submitting, following, cancelling and erasing jobs."""
 
-import asyncio
 import hashlib
 import json
-import re
-import time
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Request, Response
@@ -14,11 +11,10 @@ from trajecta.registry import ANALYSES, parse_spec, spec_class
 from trajecta.schema import read_json
 from trajecta_api.dependencies import Cursor, JobId, Limit, Owner, UsingBackend
 from trajecta_api.schemas import Job, JobPage
-from trajecta_shared import job_store, records, webhooks
+from trajecta_api.waiting import wait
+from trajecta_shared import examinations, job_store, records, webhooks
 from trajecta_shared.backend import Backend
-from trajecta_shared.tables import ACTIVE, Status, jobs
-
-LONGEST_WAIT = 60
+from trajecta_shared.tables import Status, jobs
 
 router = APIRouter(prefix="/jobs", tags=["jobs"])
 
@@ -66,7 +62,7 @@ async def submit_job(
         _submit, backend, owner, await request.body(), idempotency_key, webhook
     )
     response.headers["Location"] = f"/jobs/{job.id}"
-    return Job.of(await _wait(request, backend, job, prefer))
+    return Job.of(await wait(request, backend, job, prefer))
 
 
 @router.get("")
@@ -78,7 +74,7 @@ def list_jobs(
     limit: Limit = 50,
 ) -> JobPage:
     """Newest first."""
-    conditions = [jobs.c.status == status] if status else []
+    conditions = [examinations.IS_LISTED, *([jobs.c.status == status] if status else [])]
     with backend.db.read() as connection:
         rows, next_cursor = records.page(connection, jobs, owner, cursor, limit, *conditions)
     return JobPage(items=[Job.of(row) for row in rows], next_cursor=next_cursor)
@@ -89,7 +85,7 @@ async def get_job(
     job_id: JobId, request: Request, backend: UsingBackend, owner: Owner, prefer: Prefer = None
 ) -> Job:
     job = await run_in_threadpool(job_store.get, backend, owner, job_id)
-    return Job.of(await _wait(request, backend, job, prefer))
+    return Job.of(await wait(request, backend, job, prefer))
 
 
 @router.post("/{job_id}/cancel")
@@ -116,16 +112,3 @@ def _submit(
 
 def _hash(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
-
-
-async def _wait(
-    request: Request, backend: Backend, job: records.Row, prefer: str | None
-) -> records.Row:
-    asked = re.search(r'\bwait\s*=\s*"?([0-9]{1,9})', prefer or "", re.IGNORECASE)
-    started, patience = time.monotonic(), min(int(asked[1]), LONGEST_WAIT) if asked else 0
-    while job.status in ACTIVE and (waited := time.monotonic() - started) < patience:
-        if request.app.state.stopping.is_set() or await request.is_disconnected():
-            break
-        await asyncio.sleep(min(0.01 + waited / 30, 0.25))  # never late by more than a few percent
-        job = await run_in_threadpool(job_store.get, backend, job.owner, job.id)
-    return job

@@ -1,18 +1,22 @@
 """What a finished job gives. Until it has succeeded, each of these is a 409."""
 
-from collections.abc import Iterator
-from typing import Annotated, Any
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any, Literal
 
 import pandas as pd
 from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse, StreamingResponse
 
 from trajecta.clustering.saved import SavedModel
-from trajecta.io.writing import to_csv, to_json
+from trajecta.io.writing import to_csv, to_json, to_zip
 from trajecta.latent.saved import SavedClasses
 from trajecta_api.dependencies import JobId, Owner, UsingBackend
 from trajecta_api.schemas import AnyResult, Label
-from trajecta_shared import job_store
+from trajecta_api.waiting import LONGEST_WAIT, wait
+from trajecta_shared import examinations, result_store
+from trajecta_shared.backend import Backend
+from trajecta_shared.tables import ACTIVE
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["results"])
 
@@ -20,11 +24,26 @@ ModelId = Annotated[str | None, Query(description="By default the selected model
 _TABLE: dict[int | str, dict[str, Any]] = {
     200: {"description": "CSV, or JSON if Accept asks for it.", "content": {"text/csv": {}}}
 }
+_PENDING: dict[int | str, dict[str, Any]] = {
+    202: {"description": "A worker is still examining that model. Ask again."}
+}
+WORD = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 
 
-@router.get("/result", response_model=AnyResult)
-def get_result(job_id: JobId, backend: UsingBackend, owner: Owner) -> Response:
-    return Response(job_store.result_json(backend, owner, job_id), media_type="application/json")
+@router.get("/result", response_model=AnyResult, responses=_PENDING)
+async def get_result(
+    job_id: JobId, request: Request, backend: UsingBackend, owner: Owner, model: ModelId = None
+) -> Response:
+    """With `model`, its `evidence` and `survival` are those of that model."""
+
+    def answer() -> Response:
+        if model is None:
+            text = result_store.as_json(backend, owner, job_id)
+        else:
+            text = examinations.result(backend, owner, job_id).about(model).model_dump_json()
+        return Response(text, media_type="application/json")
+
+    return await _once_examined(request, backend, answer)
 
 
 @router.get("/labels", response_model=list[Label], responses=_TABLE)
@@ -32,11 +51,11 @@ def get_labels(
     job_id: JobId, request: Request, backend: UsingBackend, owner: Owner, model: ModelId = None
 ) -> Response:
     """Every patient, with a cluster or the reason for having none."""
-    return _table(request, "labels", job_store.result(backend, owner, job_id).labels(model))
+    return _table(request, "labels", result_store.kept(backend, owner, job_id).labels(model))
 
 
-@router.get("/tables/{name}", response_model=list[dict[str, Any]], responses=_TABLE)
-def get_table(
+@router.get("/tables/{name}", response_model=list[dict[str, Any]], responses=_TABLE | _PENDING)
+async def get_table(
     job_id: JobId,
     name: Annotated[str, Path(description="The table's name.")],
     request: Request,
@@ -45,13 +64,41 @@ def get_table(
     model: ModelId = None,
 ) -> Response:
     """One of the result's `table_names`."""
-    return _table(request, name, job_store.result(backend, owner, job_id).table(name, model))
+
+    def answer() -> Response:
+        return _table(request, name, examinations.result(backend, owner, job_id).table(name, model))
+
+    return await _once_examined(request, backend, answer)
 
 
-@router.get("/report", response_class=HTMLResponse)
-def get_report(job_id: JobId, backend: UsingBackend, owner: Owner) -> str:
-    """One self-contained HTML file."""
-    return job_store.result(backend, owner, job_id).report()
+@router.get(
+    "/report",
+    response_class=HTMLResponse,
+    responses={200: {"content": {WORD: {}, "application/zip": {}}}} | _PENDING,
+)
+async def get_report(
+    job_id: JobId,
+    request: Request,
+    backend: UsingBackend,
+    owner: Owner,
+    model: ModelId = None,
+    form: Annotated[
+        Literal["html", "docx", "svg"],
+        Query(alias="format", description="A page, a Word file, or a zip of the figures."),
+    ] = "html",
+) -> Response:
+    """The finding, figures, tables and a methods paragraph, in one file that opens offline."""
+
+    def answer() -> Response:
+        result = examinations.result(backend, owner, job_id)
+        if form == "html":
+            return HTMLResponse(result.report(model))
+        if form == "docx":
+            return Response(result.docx(model), 200, _saved_as("report.docx"), WORD)
+        zipped = to_zip(result.figures(model))
+        return Response(zipped, 200, _saved_as("figures.zip"), "application/zip")
+
+    return await _once_examined(request, backend, answer)
 
 
 @router.get("/model", response_model=SavedModel | SavedClasses)
@@ -59,7 +106,7 @@ def get_model(
     job_id: JobId, backend: UsingBackend, owner: Owner, model: ModelId = None
 ) -> Response:
     """All that `assign` needs to place new patients, as versioned JSON."""
-    saved = job_store.result(backend, owner, job_id).saved_model(model)
+    saved = result_store.kept(backend, owner, job_id).saved_model(model)
     return Response(saved.model_dump_json(), media_type="application/json")
 
 
@@ -72,8 +119,8 @@ def get_distances(
     job_id: JobId, backend: UsingBackend, owner: Owner, model: ModelId = None
 ) -> Response:
     """The condensed matrix as `.npy`, in the order of the included patients in the labels."""
-    name = job_store.result(backend, owner, job_id).distances_artifact(model).name
-    file = backend.files.open(job_store.artifact_path(backend, job_id, name))
+    name = result_store.kept(backend, owner, job_id).distances_artifact(model).name
+    file = backend.files.open(result_store.artifact_path(backend, job_id, name))
 
     def blocks() -> Iterator[bytes]:
         with file:
@@ -81,6 +128,21 @@ def get_distances(
                 yield block
 
     return StreamingResponse(blocks(), 200, _saved_as("distances.npy"), "application/octet-stream")
+
+
+async def _once_examined(
+    request: Request, backend: Backend, answer: Callable[[], Response]
+) -> Response:
+    """Wait for the worker that examines a model, if the answer needs one."""
+    while True:
+        try:
+            return await run_in_threadpool(answer)
+        except examinations.PendingError as pending:
+            job = await wait(
+                request, backend, pending.job, request.headers.get("prefer"), LONGEST_WAIT
+            )
+        if job.status in ACTIVE:
+            return Response(status_code=202, headers={"Retry-After": "2", "Refresh": "2"})
 
 
 def _table(request: Request, name: str, table: pd.DataFrame) -> Response:

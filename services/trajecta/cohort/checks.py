@@ -15,7 +15,7 @@ def check_table(spec: VisitOptions, summary: Summary) -> Column:
     if summary.kind == "scans":
         raise InputError("This analysis needs a table of visits, not scans.", field="dataset")
     if summary.kind == "series":
-        applies = {"biomarkers", "scale", "fill", "fill_baseline"}  # series have no gaps to fill
+        applies = {"biomarkers", "scale", "titles", "time_unit", "fill", "fill_baseline"}
         for name, about in sorted(type(spec).model_fields.items()):
             is_of_visits = name in Preparation.model_fields and name not in applies
             if is_of_visits and getattr(spec, name) != about.default:
@@ -76,17 +76,20 @@ def _check_time(spec: VisitOptions, column: Column) -> None:
         raise ambiguous_dates(column)
 
 
-def check_missing_keys(
+def check_named_keys(
     spec: VisitOptions, patient_table: PatientTable | None, summary: Summary, inputs: Inputs
 ) -> None:
-    """Codes that are listed for a name that nothing has would be ignored."""
+    """Codes or a title for a name that nothing has would be ignored."""
     tables = [summary] + ([inputs.summary(patient_table.dataset)] if patient_table else [])
     known = spec.variables() + [column.name for table in tables for column in table.columns]
     spelled = {loosely(name) for name in known}
-    for key in spec.missing if isinstance(spec.missing, dict) else ():
-        if loosely(key) not in spelled:
-            message = f"{key!r} is no column, and no variable of the spec. {suggest(key, known)}"
-            raise InputError(message, field="missing")
+    for field, given in (("missing", spec.missing), ("titles", spec.titles)):
+        for key in given if isinstance(given, dict) else ():
+            if loosely(key) not in spelled:
+                hint = suggest(key, known)
+                raise InputError(
+                    f"{key!r} is no column, and no variable of the spec. {hint}", field=field
+                )
 
 
 def check_descriptors(

@@ -1,7 +1,7 @@
 """From a table's values to the series of the patients who qualify, for one set of biomarkers."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ from trajecta.cohort.timeline import (
 )
 from trajecta.cohort.transforms import TRANSFORMS
 from trajecta.cohort.visits import Values, Visits
-from trajecta.errors import InputError, some
+from trajecta.errors import InputError, counted, some
 from trajecta.series import Series
 
 
@@ -41,6 +41,11 @@ class Cohort:
     observed: Series
     times: Floats
 
+    def of_included(self, chosen: Ints) -> Cohort:
+        """With the series of only these. Its summary and reasons are still those of all."""
+        rows = self.observed.rows_of(chosen)
+        return replace(self, observed=self.observed.take(chosen), times=self.times[rows])
+
 
 def read_biomarker(visits: Visits, name: str, is_discrete: bool = False) -> Biomarker:
     """Values at one time are averaged, unless they must stay whole numbers."""
@@ -53,7 +58,7 @@ def read_biomarker(visits: Visits, name: str, is_discrete: bool = False) -> Biom
     values = (set_repeats_apart if is_discrete else average_repeats)(timed)
     if moved := is_discrete and int((values.time != timed.time).sum()):
         visits.warn(
-            [f"{moved:,} values of {name} are at the time of another, and count beside it."]
+            [f"Where {name} has {counted(moved, 'repeat')} at one time, each value counts."]
         )
     counts = ValueCounts(
         read=len(read.value),

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from trajecta.arrays import Ints
-from trajecta.errors import InputError, some
+from trajecta.errors import InputError, counted, some
 from trajecta.io.summary import Column
 from trajecta.io.tables.cells import as_text, encode, mask
 from trajecta.io.tables.table import Table
@@ -69,9 +69,9 @@ def join_ids(theirs: pa.Array, ours: pa.Array) -> tuple[Ints, list[str]]:
     if (place < 0).all():
         raise InputError("The two tables have no patient in common.", field="patient_table")
     if lacking := len(ours) - int((place >= 0).sum()):
-        warnings.append(f"{lacking:,} of {len(ours):,} patients have no row in the patient table.")
+        warnings.append(f"The patient table has no row for {lacking:,} of {len(ours):,} patients.")
     if unused := int((place < 0).sum()):
-        warnings.append(f"{unused:,} patients of the patient table have no visits.")
+        warnings.append(f"The patient table has {counted(unused, 'patient')} with no visits.")
     return place, warnings
 
 

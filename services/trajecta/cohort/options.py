@@ -32,6 +32,7 @@ Names = Annotated[list[str], Field(min_length=1, max_length=1000), AfterValidato
 Missing = Annotated[list[float | str], Field(max_length=1000)]
 TimeOrigin = Literal["auto", "given", "first_visit"]
 VisitTimes = Annotated[dict[str, float | None], Field(max_length=MAX_POINTS)]
+Title = Annotated[str, Field(min_length=1, max_length=200)]
 Filter = Literal["no_variability", "first_stage_throughout", "step_back", "many_transitions"]
 
 
@@ -120,6 +121,10 @@ class VisitOptions(Options):
     divide_by: dict[str, str] = Field({}, description="Biomarker to column, at the same visit.")
     transform: dict[str, Literal["log", "log1p", "sqrt"]] = Field(
         {}, description="By biomarker, for skewed values."
+    )
+    titles: dict[str, Title] = Field({}, description="For reports: a column's name, with its unit.")
+    time_unit: Title | None = Field(
+        None, description="For reports, such as days. It converts nothing."
     )
 
     def missing_codes(self, *names: str) -> list[float | str]:

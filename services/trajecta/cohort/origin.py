@@ -8,7 +8,7 @@ import numpy as np
 from trajecta.arrays import Floats
 from trajecta.cohort.summary import StudyDates
 from trajecta.cohort.visits import Visits
-from trajecta.errors import InputError
+from trajecta.errors import InputError, counted
 
 EPOCH = datetime(1970, 1, 1)  # dates are read as days since then
 FEWEST_TO_TELL = 10  # new patients, for their start dates to show that they are another study
@@ -92,7 +92,7 @@ def follow_origin(
     name = "given" if from_start.any() else "first_visit"
     _count_from(visits, np.where(from_start, start, first), name)
     warning = (
-        f"Time counts from {day}, when the model's study began, for {late:,} patients who were "
+        f"Time counts from {day}, when the model's study began, for {counted(late, 'patient')} "
         "first seen on another day during it. If they began then, set time_origin to first_visit."
     )
     return [warning] if late and in_doubt else []

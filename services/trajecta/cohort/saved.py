@@ -2,9 +2,12 @@
 
 from typing import Any, Literal
 
+import numpy as np
+import pandas as pd
 from pydantic import BaseModel, Field
 
-from trajecta.cohort.cohort import Biomarker, read_biomarker
+from trajecta.arrays import Ints
+from trajecta.cohort.cohort import Biomarker, Cohort, read_biomarker
 from trajecta.cohort.options import Preparation, TimeOrigin
 from trajecta.cohort.origin import follow_origin
 from trajecta.cohort.summary import CohortSummary, StudyDates
@@ -12,9 +15,46 @@ from trajecta.cohort.units import spelling
 from trajecta.cohort.visits import Visits, read_visits
 from trajecta.errors import InputError
 from trajecta.io.tables.table import Table
+from trajecta.schema import finite
+
+
+class Sketch(BaseModel):
+    """A cluster, in a few figures."""
+
+    cluster: int = Field(description="From 0; -1 is noise.")
+    patients: int = Field(description="How many it has.")
+    first: dict[str, float | None] = Field(description="The median first value of each biomarker.")
+    last: dict[str, float | None] = Field(description="The median last one.")
+
+
+class Origin(BaseModel):
+    """The job that fitted a model."""
+
+    name: str | None = Field(description="If its spec gave one.")
+    file_names: list[str] = Field(description="Of its data.")
+    clusters: list[Sketch] = Field(description="In its cohort.")
+    verdict: str | None = Field(description="On this model, if it was tested.")
+
+
+def sketch(cohort: Cohort, labels: Ints) -> list[Sketch]:
+    observed = cohort.observed
+    by_patient = pd.DataFrame(observed.values, columns=cohort.summary.biomarkers).groupby(
+        observed.owners
+    )
+    first, last = (end.groupby(labels).median() for end in (by_patient.first(), by_patient.last()))
+    return [
+        Sketch(
+            cluster=cluster,
+            patients=size,
+            first={name: finite(value) for name, value in first.loc[cluster].items()},
+            last={name: finite(value) for name, value in last.loc[cluster].items()},
+        )
+        for cluster, size in zip(*np.unique(labels, return_counts=True), strict=True)
+    ]
 
 
 class SavedReading(BaseModel):
+    origin: Origin | None = Field(None, description="Null in models of earlier versions.")
     model: str = Field(description="Its id in the job that fitted it.")
     kind: Literal["table", "series"] = Field(description="The data that it was fitted to.")
     preparation: Preparation = Field(description="With the timeline and origin that were used.")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trajecta.arrays import Floats, Ints
-from trajecta.errors import InputError, some
+from trajecta.errors import InputError, counted, some
 from trajecta.io.summary import Column, Summary, loosely
 from trajecta.io.tables.table import Table
 
@@ -81,8 +81,8 @@ def _unit_of(
         only = only or (units[0] if is_sure else None)
         if is_sure and (lacking := int((unit < 0).sum())):
             warnings.append(
-                f"{lacking:,} values of {name} have no unit in column {column.name!r}, and are "
-                f"taken to be in {units[0]!r} like the rest."
+                f"Column {column.name!r} has no unit for {counted(lacking, 'value')} of {name}, "
+                f"so that of the rest is taken, {units[0]!r}."
             )
     return only, warnings
 

@@ -256,6 +256,10 @@ def read_visits(dataset: Table, spec: Preparation, time_unit: str | None = None)
             visit_columns(summary, spec, name, time_unit).unit for name in spec.biomarkers or []
         ]
         visits.time_unit = min(filter(None, units), key=DAYS_IN.__getitem__, default=None)
+    stated, given = visits.time_unit, (spec.time_unit or "").casefold()
+    if stated and given and not stated.startswith(given):
+        message = f"The data counts time in {stated}, and time_unit converts nothing."
+        raise InputError(message, field="time_unit")
     if nameless.any():
         row = dataset.rows[nameless.argmax()]
         raise InputError(f"Row {row} has no patient in column {key.name!r}.")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from trajecta.cohort.options import Preparation
 from trajecta.cohort.summary import CohortSummary, ValueCounts
+from trajecta.errors import counted
 
 NOTABLE = 0.05  # of the patients or values
 
@@ -12,9 +13,10 @@ NOTABLE = 0.05  # of the patients or values
 def about_cohort(cohort: CohortSummary, spec: Preparation, any_value: bool = False) -> list[str]:
     found = []
     if (excluded := cohort.patients - cohort.included) >= NOTABLE * cohort.patients:
-        reasons = _reasons_for_exclusion(spec, any_value)
+        reasons = reasons_for_exclusion(spec, any_value)
         why = "; ".join(f"{n:,} with {reasons[name]}" for name, n in cohort.excluded.items())
-        found.append(f"{excluded:,} of {cohort.patients:,} patients are excluded: {why}.")
+        verb = "is" if excluded == 1 else "are"
+        found.append(f"{excluded:,} of {cohort.patients:,} patients {verb} excluded: {why}.")
     how_filled = "from a model of the cohort" if spec.fill == "model" else "by carrying values on"
     # Biomarkers of the same visits often fare alike, which is then said once.
     alike = defaultdict(list)
@@ -30,7 +32,7 @@ def about_cohort(cohort: CohortSummary, spec: Preparation, any_value: bool = Fal
 def _about_values(counts: ValueCounts, how_filled: str) -> Iterator[str]:
     """Sentences with a place for the biomarker's name."""
     if counts.without_time:
-        yield f"{counts.without_time:,} values of {{}} have no time and are left out."
+        yield f"With no time, {counted(counts.without_time, 'value')} of {{}} could not be used."
     fates = {
         "are assay limits, taken as the value": counts.censored,
         "are averaged with another at the same time": counts.averaged,
@@ -47,8 +49,12 @@ def _about_values(counts: ValueCounts, how_filled: str) -> Iterator[str]:
         )
 
 
-def _reasons_for_exclusion(spec: Preparation, any_value: bool) -> dict[str, str]:
-    few = "no value" if any_value else f"fewer than {spec.min_visits} values of a biomarker"
+def reasons_for_exclusion(spec: Preparation, any_value: bool) -> dict[str, str]:
+    few = (
+        "no value"
+        if any_value
+        else f"fewer than {counted(spec.min_visits, 'value')} of a biomarker"
+    )
     on_points = spec.fill == "carry_forward" and spec.is_on_timeline
     return {
         "too_few_visits": few + (" on different points of the timeline" if on_points else ""),

@@ -9,14 +9,15 @@ import nibabel
 import numpy as np
 import pandas as pd
 
-from trajecta.arrays import Bools, Floats
+from trajecta.arrays import Bools, Floats, Ints
 from trajecta.connectivity import ica
 from trajecta.connectivity.fluctuations.features import Signals
 from trajecta.connectivity.nuisances import MOTION
 from trajecta.connectivity.options import Network, Regions, ScansSpec, image_in
-from trajecta.connectivity.volumes import Volume, read_image, read_volume
+from trajecta.connectivity.record import Cleaned
+from trajecta.connectivity.volumes import Volume, confound_names, read_image, read_volume
 from trajecta.control import Control
-from trajecta.errors import InputError, some
+from trajecta.errors import InputError, counted, some
 from trajecta.io.scans.archive import Archive
 from trajecta.io.scans.dataset import ImageScans
 from trajecta.io.scans.participants import read_each
@@ -59,15 +60,24 @@ class Images:
             archive = Archive(file)
             yield from read_each(read, {person: at for at, person in enumerate(rows[:, 0])})
 
+    def _dropped(self) -> Ints:
+        volumes = [self.dataset.images[row].volumes for row in self.people["row"]]
+        return np.subtract(volumes, list(self.samples.values()))
+
+    def cleaned(self) -> Cleaned:
+        """Once the images have been read."""
+        has_confounds = all(self.dataset.images[row].confounds for row in self.people["row"])
+        confounds = confound_names(self.spec.cleaning) if has_confounds else []
+        return Cleaned(confounds, int(self._dropped().max()))
+
     def about_volumes(self) -> list[str]:
         """Warnings, once the images have been read."""
-        volumes = [self.dataset.images[row].volumes for row in self.people["row"]]
-        dropped = np.array(volumes) - list(self.samples.values())
+        dropped = self._dropped()
         if not (unsteady := dropped > self.spec.cleaning.drop_volumes).any():
             return self.warnings
         said = (
-            f"In {unsteady.sum()} people, up to {dropped.max()} first volumes are dropped that "
-            "fMRIPrep marks as not in a steady state."
+            f"In {counted(unsteady.sum(), 'person', 'people')}, the first volumes (up to "
+            f"{dropped.max()}) are dropped, which fMRIPrep marks as not in a steady state."
         )
         return [*self.warnings, said]
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from trajecta.analysis import Spec
-from trajecta.errors import InputError, some, suggest
+from trajecta.errors import InputError, counted, some, suggest
 from trajecta.io.scans.reading import odd_regions
 from trajecta.io.summary import Scans, Summary, match
 from trajecta.schema import Options
@@ -176,7 +176,7 @@ class ScansSpec(Spec):
 
     def about_reading(self, scans: Scans) -> list[str]:
         """Warnings on what was left out or assumed when the zip was read."""
-        found = []
+        found = [scans.region_table_fault] if scans.region_table_fault else []
         if lacking := scans.without_scan:
             found.append(
                 f"People who have no scan and are left out ({len(lacking):,}): {some(lacking, 20)}."
@@ -186,7 +186,9 @@ class ScansSpec(Spec):
                 f"Files that are nobody's in the table, and are not read: {scans.unlisted_files:,}."
             )
         if self.time_axis == "auto" and scans.time_axis_by == "values" and scans.transposed:
-            found.append(f"In {scans.transposed:,} files, the values show that columns are time.")
+            found.append(
+                f"In {counted(scans.transposed, 'file')}, the values show that columns are time."
+            )
         if self._is_in_doubt(scans) and not scans.region_names:
             found.append(
                 f"The {scans.longest} rows are taken as time and the {scans.regions} columns as "

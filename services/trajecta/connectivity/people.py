@@ -10,6 +10,7 @@ from trajecta.connectivity.cleaning import clean
 from trajecta.connectivity.missing_regions import complete_part
 from trajecta.connectivity.nuisances import MOTION
 from trajecta.connectivity.options import ScansSpec, columns_of
+from trajecta.connectivity.record import Cleaned
 from trajecta.control import Control
 from trajecta.errors import InputError, some
 from trajecta.io.scans.dataset import Scanned, TimeCourses
@@ -34,6 +35,7 @@ class Study(NamedTuple):
     names: list[str]
     has_signal: Bools  # the regions that all of them have
     warnings: list[str]
+    cleaned: Cleaned
 
 
 def read_people(dataset: Scanned, spec: ScansSpec) -> pd.DataFrame:
@@ -77,7 +79,8 @@ def read_study(
         columns, confounds
     )
     names = scans.region_names or [str(region) for region in columns]
-    return with_complete_regions(people, courses, names, is_used, needs or [])
+    done = Cleaned([names[at] for at in confounds], spec.cleaning.drop_volumes)
+    return with_complete_regions(people, courses, names, is_used, needs or [], done)
 
 
 def with_complete_regions(
@@ -86,6 +89,7 @@ def with_complete_regions(
     names: list[str],
     used: Bools,
     needs: list[list[int]],
+    cleaned: Cleaned,
 ) -> Study:
     kept, regions, warnings = complete_part(
         courses, people["participant"].tolist(), names, used, needs
@@ -93,7 +97,7 @@ def with_complete_regions(
     if gone := set(people["group"]) - set(people["group"][kept]):
         raise InputError(f"Nobody is left of {some(gone)}. {' '.join(warnings)}", field="dataset")
     courses = [each for each, is_kept in zip(courses, kept, strict=True) if is_kept]
-    return Study(people[kept].reset_index(drop=True), courses, names, regions, warnings)
+    return Study(people[kept].reset_index(drop=True), courses, names, regions, warnings, cleaned)
 
 
 def about_lengths(people: pd.DataFrame, samples: list[int], spec: ScansSpec) -> list[str]:

@@ -142,14 +142,17 @@ def _mean_displacement(table: Table | None, dropped: int) -> float:
     return float(pd.Series(table.numbers(column).values[dropped:]).mean())
 
 
+def confound_names(options: Cleaning) -> list[str]:
+    """By default motion, white matter and CSF."""
+    return USUAL_CONFOUNDS if options.confounds is None else list(map(str, options.confounds))
+
+
 def _chosen_confounds(table: Table | None, volumes: int, options: Cleaning) -> Floats:
-    """The named columns of the confounds file; by default motion, white matter and CSF."""
     if table is None and options.confounds:
         raise InputError("There is no confounds file.")
     if table is None or options.confounds == []:
         return np.empty((volumes, 0))
-    names = options.confounds or USUAL_CONFOUNDS
-    columns = (table.summary.column(str(name), "cleaning.confounds") for name in names)
+    columns = (table.summary.column(name, "cleaning.confounds") for name in confound_names(options))
     values = np.column_stack([table.numbers(column).values for column in columns])
     # Derivatives start with n/a.
     return np.where(np.isnan(values), np.nanmean(values, axis=0), values)

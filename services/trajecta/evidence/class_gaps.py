@@ -17,7 +17,7 @@ from trajecta.arrays import Bools, Floats, Ints
 from trajecta.control import Control
 from trajecta.errors import FitError
 from trajecta.evidence.gaps import GapTest, Group, Patients
-from trajecta.evidence.spreading import spread_out
+from trajecta.evidence.spreading import spread_out, spread_yes_or_no
 from trajecta.latent.courses import Courses, Variables
 from trajecta.latent.design import Design
 from trajecta.latent.learning import learn_design
@@ -46,6 +46,11 @@ class ClassGapTest(GapTest):
         spread = spread_out(
             observed, [variables.transforms.get(name) for name in variables.biomarkers], rng
         )
+        for channel, name in enumerate(variables.biomarkers):
+            if method.family_of(name) == "binary":
+                patient, _, values, _ = courses.measured(channel)
+                is_seen = ~np.isnan(spread.values[:, channel])
+                spread.values[is_seen, channel] = spread_yes_or_no(values, patient, rng)
         courses = replace(courses, values=spread, events=None)
         design = _normal_design(method, courses, variables)
         known = np.where(labels == np.arange(k)[:, None], 0, -np.inf)

@@ -35,19 +35,36 @@ def _spread(values: Floats, patient: Ints, transform: str | None, rng: Generator
 
     floor, ceiling = bounds(values)
     side = np.select([values == floor, values == ceiling], [-1, 1], 0)
-    inside = side == 0
-    if 2 < inside.sum() < len(values):
-        # Those at a bound continue the normal quantiles of the rest, in their patients' order.
-        patient_mean = np.bincount(patient, values)[patient] / np.bincount(patient)[patient]
-        order = np.lexsort((shift, patient_mean, np.where(inside, spread, 0), side))
-        scores = np.empty(len(values))
-        scores[order] = ndtri((np.arange(len(values)) + 0.5) / len(values))
-        slope = np.polyfit(scores[inside], spread[inside], 1)[0]
-        beyond = scores - np.clip(scores, scores[inside].min(), scores[inside].max())
-        # From where the rest ends, since laboratories write half the limit for what is below it.
-        edge = np.where(side < 0, spread[inside].min(), spread[inside].max())
-        spread = np.where(inside, spread, edge + slope * beyond)
+    patient_mean = np.bincount(patient, values)[patient] / np.bincount(patient)[patient]
+    spread = _beyond_bounds(spread, side, (shift, patient_mean))
     return np.asarray(spread + half_step * rng.uniform(-1, 1, len(values)))
+
+
+def spread_yes_or_no(values: Floats, patient: Ints, rng: Generator) -> Floats:
+    """Around a level for each patient, which is the probit of their share of ones.
+
+    Those who never change are at the bounds of that share.
+    """
+    patient = np.unique(patient, return_inverse=True)[1]
+    ones, visits = np.bincount(patient, values), np.bincount(patient)
+    level = ndtri((ones + rng.random(len(ones))) / (visits + 1))
+    level = _beyond_bounds(level, 1 * (ones == visits) - (ones == 0), (level,))
+    return np.asarray(level[patient] + rng.normal(values - (ones / visits)[patient], 0.3))
+
+
+def _beyond_bounds(values: Floats, side: Ints, order_by: tuple[Floats, ...]) -> Floats:
+    """Those at a floor (-1) or ceiling (1) continue the normal quantiles of the rest (0)."""
+    inside = side == 0
+    if not 2 < inside.sum() < len(values):
+        return values
+    order = np.lexsort((*order_by, np.where(inside, values, 0), side))
+    scores = np.empty(len(values))
+    scores[order] = ndtri((np.arange(len(values)) + 0.5) / len(values))
+    slope = np.polyfit(scores[inside], values[inside], 1)[0]
+    beyond = scores - np.clip(scores, scores[inside].min(), scores[inside].max())
+    # From where the rest ends, since laboratories write half the limit for what is below it.
+    edge = np.where(side < 0, values[inside].min(), values[inside].max())
+    return np.where(inside, values, edge + slope * beyond)
 
 
 def _step(values: Floats) -> float:

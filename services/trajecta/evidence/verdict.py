@@ -21,7 +21,7 @@ def judge(
     A sick group does leave sooner. That explains a gap only where the way of filling makes one.
     """
     k = sum(map(len, groups))
-    p = p_text(p_value)
+    p = f" ({p_text(p_value)})" if p_value < 1 else ""  # or else no test was made
     follow_visits = kappa >= (CONFOUNDING_KAPPA_RAGGED if ragged else CONFOUNDING_KAPPA)
     if follow_visits and (len(groups) == 1 or not allows_for_dropout):
         return "confounded", (
@@ -37,16 +37,16 @@ def judge(
         )
     if len(groups) == 1:
         return "no_evidence", (
-            f"No clear gap separates these {k} {kind} ({p}). They may be slices of one "
+            f"No clear gap separates these {k} {kind}{p}. They may be slices of one "
             "continuous population, and should not be read as distinct kinds of patient."
         )
     if len(groups) == k:
         return "supported", (
             f"These {k} {kind} are distinct groups: fewer patients lie between them than would "
-            f"in one continuous population ({p}).{also}"
+            f"in one continuous population{p}.{also}"
         )
     listed = "; ".join(" + ".join(map(str, group)) for group in groups)
     return "supported", (
-        f"These {k} {kind} form {len(groups)} distinct groups, with gaps between them ({p}): "
+        f"These {k} {kind} form {len(groups)} distinct groups, with gaps between them{p}: "
         f"{kind} {listed}. No clear gap separates the {kind} within a group.{also}"
     )

@@ -42,9 +42,21 @@ class Reading(BaseModel):
     short_rows: int = Field(0, description="Rows that end early; their last cells are missing.")
 
 
+class Region(BaseModel):
+    """A row of a zip's table of regions."""
+
+    column: int | None = Field(None, description="Its place in the time courses, from 0.")
+    header: str | None = Field(None, description="Its name there, or its label in the atlas.")
+    name: str | None = Field(None, description="For reports.")
+    network: str | None = Field(None, description="That it belongs to.")
+    is_seed: bool = Field(False, description="Whether it is among that network's seeds.")
+
+
 class Scans(BaseModel):
     regions: int = Field(0, description="0 for images.")
     region_names: list[str] | None = Field(None, description="From the files' headers.")
+    region_table: list[Region] = Field([], description="From regions.csv, if the zip has one.")
+    region_table_fault: str | None = Field(None, description="Why that could not be read.")
     other_images: list[str] = Field([], description="Masks, atlases and templates in the zip.")
     shortest: int = Field(description="The fewest samples in a scan.")
     longest: int = Field(description="The most samples in a scan.")

@@ -1,6 +1,8 @@
 """Tables on their way out to users."""
 
 import io
+import zipfile
+from collections.abc import Mapping
 
 import pandas as pd
 import pyarrow as pa
@@ -44,3 +46,11 @@ def _defused(cells: pa.Array) -> pa.Array:
         return cells
     risky = pc.and_not(risky, pc.match_substring_regex(cells, _NUMBER))
     return pc.if_else(risky, pc.utf8_replace_slice(cells, 0, 0, "'"), cells)
+
+
+def to_zip(texts: Mapping[str, str]) -> bytes:
+    """A file for each."""
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in texts.items():
+            archive.writestr(name, text)
+    return file.getvalue()

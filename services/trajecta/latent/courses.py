@@ -84,6 +84,12 @@ class Courses:
         rows, events = self.values.rows_of(chosen), self.events and self.events.take(chosen)
         return Courses(self.values.take(chosen), self.time[rows], self.covariates[rows], events)
 
+    def begin(self, chosen: Ints, visits: int) -> Courses:
+        """The first visits of patients who have that many, without their events."""
+        rows = (self.first[chosen, None] + np.arange(visits)).ravel()
+        values = Series(self.values.values[rows], visits * np.arange(len(chosen) + 1))
+        return Courses(values, self.time[rows], self.covariates[rows])
+
     def measured(self, channel: int) -> Measured:
         value = self.values.values[:, channel]
         columns = self.values.owners, self.time, value, self.covariates

@@ -9,7 +9,7 @@ from pydantic import Field
 from scipy.special import expit, gammaln, log_expit, log_ndtr, logit, pdtr
 
 from trajecta.arrays import Bools, Floats, Ints
-from trajecta.errors import FitError
+from trajecta.errors import FitError, counted
 from trajecta.latent.biomarker import Biomarker, Distribution, Function
 from trajecta.latent.courses import Courses, Term
 from trajecta.latent.exponential import exp
@@ -65,6 +65,9 @@ class CensoredNormal(ByVisit):
 
     def noise(self, parameters: Floats) -> Floats:
         return np.exp(parameters[..., -1])
+
+    def check(self, values: Floats) -> None:
+        _refuse(self.name, self.to_values(values) != values, "within its limits")
 
     def _sides(self, values: Floats) -> Floats:
         """-1 at the floor, 1 at the ceiling, and 0 between."""
@@ -223,8 +226,8 @@ class Binary(ByVisit):
 def _refuse(name: str, is_wrong: Bools, allowed: str) -> None:
     if is_wrong.any():
         raise FitError(
-            f"For its family the values of {name!r} must be {allowed}, and {is_wrong.sum():,} "
-            "are not.",
+            f"For its family the values of {name!r} must be {allowed}, and "
+            f"{counted(is_wrong.sum(), 'is', 'are')} not.",
             field="family",
         )
 

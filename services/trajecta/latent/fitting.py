@@ -14,7 +14,7 @@ from trajecta.latent.design import Design
 from trajecta.latent.fit import SPURIOUS, Fit, finish
 from trajecta.latent.likelihood import Likelihood
 from trajecta.latent.options import ClassMethod
-from trajecta.latent.saved import UNUSUAL, SavedClasses, posteriors_so_far
+from trajecta.latent.saved import SavedClasses, least_typical
 from trajecta.latent.search import Maximum, batches, search
 from trajecta.latent.summary import by_size
 
@@ -39,10 +39,11 @@ class Finisher:
     def finish(self, found: Maximum) -> tuple[Fit, Floats]:
         """The fit and its posteriors, with the largest class first. Raises FitError."""
         k = len(found.parameters)
-        if (count := len(self.design.layout(k))) >= self._values or k > len(self.courses):
+        if k > len(self.courses):
+            raise FitError("There are more classes than patients.")
+        if (count := len(self.design.layout(k))) >= self._values:
             raise FitError(
-                f"{len(self.courses):,} patients with {self._values:,} values are too few for a "
-                f"model with {count} parameters."
+                f"{self._values:,} values are too few for a model with {count} parameters."
             )
         if np.isinf(found.values.max()):
             raise FitError(SPURIOUS)
@@ -61,7 +62,6 @@ class Finisher:
         self, fit: Fit, model: str, method: ClassMethod, reading: dict[str, Any]
     ) -> SavedClasses:
         """`reading` is from `reading_of`."""
-        own = posteriors_so_far(self.design, fit.parameters, self.sample, self.control)
         events, time, horizon = self.sample.events, self.courses.time, None
         if events and self.design.hazards:
             at_risk = events.end - events.entry
@@ -75,7 +75,7 @@ class Finisher:
             parameters=fit.parameters.tolist(),
             period=(time.min(), time.max()),
             horizon=horizon,
-            least_typical=np.quantile(own.typicality, UNUSUAL),
+            least_typical=least_typical(self.design, fit.parameters, self.sample, self.control),
         )
 
     @cached_property

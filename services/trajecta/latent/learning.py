@@ -9,7 +9,7 @@ from trajecta.arrays import Floats
 from trajecta.cohort.options import as_covariates
 from trajecta.cohort.scaling import bounds
 from trajecta.cohort.transforms import Transform, transform_named
-from trajecta.errors import FitError
+from trajecta.errors import FitError, counted
 from trajecta.latent.courses import Courses, Variables
 from trajecta.latent.curves import Curve
 from trajecta.latent.design import AnyBiomarker, Design
@@ -23,7 +23,6 @@ from trajecta.latent.parts import at_first_visit
 from trajecta.schema import finite
 
 CAUSES = {1: "event", 2: "competing event"}
-REPEATING = "A covariate is the same for all, or follows from time and the other covariates."
 DISCRETE_FAMILIES: dict[str, type[Poisson | Binary]] = {
     "poisson": Poisson,
     "zero_inflated_poisson": ZeroInflatedPoisson,
@@ -44,8 +43,8 @@ def learn_design(method: ClassMethod, courses: Courses, variables: Variables) ->
         ]
     membership = variables.places(as_covariates(method.membership))
     for terms in (membership, *(hazard.terms for hazard in hazards)):
-        if not is_independent(at_first_visit(courses, terms)):
-            raise FitError(REPEATING)
+        names = ["intercept", *(variables.terms[at].name for at in terms)]
+        _check_covariates(at_first_visit(courses, terms), names)
     return Design(
         terms=variables.terms,
         membership=Membership(name="membership", terms=membership),
@@ -75,9 +74,9 @@ def _biomarker(
     )
     matrix = curve.matrix(time, covariates)
     if not is_independent(matrix[: curve.size]):
-        raise FitError(f"{name!r} is measured at too few times for a {method.curve} curve.")
-    if not is_independent(matrix):
-        raise FitError(REPEATING)
+        where = ", or too few lie between its knots" if isinstance(method.time_knots, list) else ""
+        raise FitError(f"{name!r} is measured at too few times for a {method.curve} curve{where}.")
+    _check_covariates(matrix, curve.names(variables.terms))
 
     family, common = method.family_of(name), {"name": name, "channel": channel, "curve": curve}
     if family in DISCRETE_FAMILIES:
@@ -90,8 +89,7 @@ def _biomarker(
     if family == "censored_normal":
         floor, ceiling = _limits(_for(name, method.limits, None), values, transform)
         censored = CensoredNormal(**common, **scale, floor=floor, ceiling=ceiling)
-        if beyond := int((censored.to_values(values) != values).sum()):
-            raise FitError(f"{beyond:,} values of {name!r} lie beyond its limits.")
+        censored.check(values)
         return censored
 
     random = method.random_effects(variables.biomarkers)
@@ -99,7 +97,7 @@ def _biomarker(
     if np.bincount(patient).max() <= effects:
         raise FitError(
             f"Random effects of the {random} cannot be told from noise: no patient has over "
-            f"{effects} values of {name!r}."
+            f"{counted(effects, 'value')} of {name!r}. Set `random` to fewer, or to none."
         )
     if family == "normal":
         return Normal(**common, **scale)
@@ -135,6 +133,12 @@ def _knots(
     if len(np.unique(values)) <= len(knots) + 1:
         raise FitError(f"{name!r} takes too few values for a link with {len(knots)} knots.")
     return list(knots.tolist())
+
+
+def _check_covariates(rows: Floats, names: list[str]) -> None:
+    if not is_independent(rows):
+        name = next(name for at, name in enumerate(names) if not is_independent(rows[: at + 1]))
+        raise FitError(f"{name!r} is the same for all, or follows from time and other covariates.")
 
 
 def is_independent(rows: Floats) -> bool:

@@ -44,5 +44,5 @@ class Membership(Part):
         effects = in_own_units(parameters - parameters[:, :1], used)
         names = ["intercept", *(term.name for term in used)]
         found = list(map(Estimate, names, np.moveaxis(effects, -1, 0), strict=True))
-        shares = Estimate("share", softmax(parameters[..., 0], axis=1), "positive")
+        shares = Estimate("share", softmax(parameters[..., 0], axis=1), "share")
         return found if used else [*found, shares]

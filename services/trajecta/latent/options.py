@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from trajecta.cohort.options import (
     MAX_POINTS,
@@ -20,6 +20,14 @@ from trajecta.schema import Options
 
 MAX_CLASSES, MAX_KNOTS = 12, 15
 
+
+def _rising(limits: list[float | None]) -> list[float | None]:
+    floor, ceiling = limits
+    if floor is not None and ceiling is not None and floor >= ceiling:
+        raise InputError("The floor comes first, and lies below the ceiling.")
+    return limits
+
+
 Shape = Literal["linear", "quadratic", "cubic", "spline"]
 Random = Literal["none", "intercept", "slope", "curve"]
 Family = Literal[
@@ -27,7 +35,7 @@ Family = Literal[
 ]
 Classes = Annotated[int, Field(ge=1, le=MAX_CLASSES)]
 Knots = Annotated[int, Field(ge=2, le=MAX_KNOTS)] | Annotated[Timeline, Field(max_length=MAX_KNOTS)]
-Limits = Annotated[list[float | None], Field(min_length=2, max_length=2)]
+Limits = Annotated[list[float | None], Field(min_length=2, max_length=2), AfterValidator(_rising)]
 
 WITH_RANDOM_EFFECTS = ("normal", "spline_link")
 DISCRETE = ("poisson", "zero_inflated_poisson", "binary")

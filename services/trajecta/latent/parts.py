@@ -36,7 +36,9 @@ class Estimate(NamedTuple):
 
     term: str
     values: Floats  # by try and class, or by try alone if the classes share it
-    kind: Literal["effect", "positive", "other"] = "effect"  # an effect is tested against 0
+    kind: Literal["effect", "positive", "share", "other"] = (
+        "effect"  # an effect is tested against 0
+    )
 
 
 class Part(BaseModel, ABC):

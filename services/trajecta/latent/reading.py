@@ -10,11 +10,11 @@ from trajecta.cohort.cohort import Biomarker, Cohort, build_cohort, read_biomark
 from trajecta.cohort.options import Covariate
 from trajecta.cohort.origin import choose_origin
 from trajecta.cohort.patients import Sources
-from trajecta.cohort.survival.clock import on_clock
-from trajecta.cohort.survival.reading import CENSORED, EVENT, Outcomes, read_outcomes
+from trajecta.cohort.survival.clock import rounding_leeway
+from trajecta.cohort.survival.reading import CENSORED, EVENT, Outcomes, read_entry, read_outcomes
 from trajecta.cohort.transforms import transformed
 from trajecta.cohort.visits import Visits, read_visits
-from trajecta.errors import InputError
+from trajecta.errors import InputError, counted
 from trajecta.io.tables.table import Table
 from trajecta.latent.courses import Courses, Events, Term, Variables
 from trajecta.latent.options import ClassOptions
@@ -95,6 +95,11 @@ def include(
     used, columns = [], [np.zeros((len(time), 0))]
     for each in known if len(time) else ():
         values = each.at(patient, time)
+        if late := each.known_late(patient[observed.offsets[:-1]], time[observed.offsets[:-1]]):
+            who = counted(late, "patient")
+            visits.warn(
+                [f"For {who}, a later value of {each.column} stands for the first visit's."]
+            )
         own = [term for term in terms or [] if term.column == each.column]
         own = own or learn_terms(each.column, values, each.words, observed.offsets[:-1])
         used += own
@@ -114,17 +119,16 @@ def _events(
     end, status = (outcomes.table[name].to_numpy()[chosen] for name in ("time", "status"))
     entry = courses.time[courses.first]
     if column := options.survival.entry:
-        given = sources.per_patient(sources.holding(column).numbers(column)[0])
-        given = on_clock(options.survival.scale * given, outcomes.clock, sources.visits)[chosen]
+        given = read_entry(sources, column, options.survival.scale, outcomes.clock)[chosen]
         entry = np.where(np.isnan(given), entry, given)
     entry = np.maximum(entry, 0)
     faults = {
-        "have no survival time or status": np.isnan(end + status),
-        "had their event before they entered the study": (status > CENSORED)
-        & ((end < entry) | (end <= 0)),
+        "with no survival time or status": np.isnan(end + status),
+        "whose event came before entry": (status > CENSORED) & ((end < entry) | (end <= 0)),
+        "censored before entry": (status == CENSORED) & (end < entry - rounding_leeway(end)),
     }
     sources.visits.warn(
-        f"{wrong.sum():,} patients {fault}. The joint model uses their values alone."
+        f"For {counted(wrong.sum(), 'patient')} {fault}, the joint model uses the values alone."
         for fault, wrong in faults.items()
         if wrong.any()
     )
@@ -132,4 +136,5 @@ def _events(
     status = np.where(is_usable, status, CENSORED).astype(np.int64)
     if EVENT not in status:
         raise InputError("No included patient has the event after entry.", field="survival.event")
+    entry = np.where(is_usable, entry, np.maximum(courses.time[courses.first], 0))
     return Events(entry, np.where(is_usable, np.maximum(end, entry), entry), status)

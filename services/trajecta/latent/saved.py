@@ -21,6 +21,7 @@ from trajecta.latent.options import MAX_CLASSES, ClassMethod
 from trajecta.latent.reading import Included, include
 
 UNUSUAL = 0.01  # the share of the model's own patients who are
+VISITS_SO_FAR, FEWEST_PATIENTS = (1, 2, 4, 10, 30), 30
 
 
 class Posteriors(NamedTuple):
@@ -40,7 +41,9 @@ class SavedClasses(SavedReading):
     )
     period: tuple[float, float] = Field(description="The first and last time of its cohort.")
     horizon: float | None = Field(description="Of a joint model: the usual time at risk.")
-    least_typical: float = Field(description="The mean log density that 99% of its patients had.")
+    least_typical: dict[int, float] = Field(
+        min_length=1, description="By number of visits: the mean log density that 99% exceeded."
+    )
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -79,8 +82,9 @@ class SavedClasses(SavedReading):
     def posteriors(self, courses: Courses, control: Control) -> Posteriors:
         return posteriors_so_far(self.design, np.array(self.parameters), courses, control)
 
-    def are_unusual(self, found: Posteriors) -> Bools:
-        return found.typicality < self.least_typical
+    def are_unusual(self, courses: Courses, found: Posteriors) -> Bools:
+        visits, least = zip(*sorted(self.least_typical.items()), strict=True)
+        return np.asarray(found.typicality < np.interp(courses.values.lengths, visits, least))
 
 
 def posteriors_so_far(
@@ -99,3 +103,16 @@ def posteriors_so_far(
         )
     counts = np.add.reduceat((~np.isnan(courses.values.values)).sum(axis=1), courses.first)
     return Posteriors(probabilities, densities / counts)
+
+
+def least_typical(
+    design: Design, parameters: Floats, courses: Courses, control: Control
+) -> dict[int, float]:
+    """A mean over few values varies more, so each number of visits has its own limit."""
+    found = {}
+    for visits in VISITS_SO_FAR:
+        enough = np.flatnonzero(courses.values.lengths >= visits)
+        if visits == 1 or len(enough) >= FEWEST_PATIENTS:
+            so_far = posteriors_so_far(design, parameters, courses.begin(enough, visits), control)
+            found[visits] = float(np.quantile(so_far.typicality, UNUSUAL))
+    return found

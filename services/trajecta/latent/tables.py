@@ -49,23 +49,30 @@ def estimates(design: Design, fit: Fit) -> pd.DataFrame:
     ]
     part, term, cluster, kind = (np.array(column) for column in zip(*rows, strict=True))
     with np.errstate(all="ignore"):
-        low, high = values - Z * errors, values + Z * errors
-        # Of the logarithm, unless the estimate is next to 0, where that would have no end.
-        on_logs = (kind == "positive") & (values > errors)
-        factor = np.exp(Z * errors / values)
-        low = np.where(on_logs, values / factor, np.where(kind == "positive", 0 * low, low))
+        low, high = _interval(values, errors, kind)
         columns: dict[str, Any] = {
             "part": part,
-            "term": term,
+            # Of a joint model, those who entered later are a selection.
+            "term": np.where((kind == "share") & bool(design.hazards), "share at time 0", term),
             "cluster": pd.array(cluster, dtype="Int64"),
             "estimate": values,
             "se": errors,
-            "low": low + 0.0,
-            "high": np.where(on_logs, values * factor, high),
+            "low": low,
+            "high": high,
             "p_value": np.where(kind == "effect", 2 * ndtr(-np.abs(values / errors)), np.nan),
         }
     is_free = errors != 0  # unlike those of a reference class
     return pd.DataFrame({name: column[is_free] for name, column in columns.items()})
+
+
+def _interval(values: Floats, errors: Floats, kind: np.ndarray) -> Floats:
+    """Of the logit for a share, and of the square root for what is positive but may be near 0."""
+    margin, roots = Z * errors * np.array([[-1], [1]]), np.sqrt(values)
+    choices = {
+        "share": expit(logit(values) + margin / (values * (1 - values))),
+        "positive": np.maximum(roots + margin / (2 * roots), 0) ** 2,
+    }
+    return np.select([kind == each for each in choices], list(choices.values()), values + margin)
 
 
 def curves(

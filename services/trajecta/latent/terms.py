@@ -28,6 +28,13 @@ class Known(NamedTuple):
     def is_lacking(self, patients: int) -> Bools:
         return np.asarray(np.bincount(self.values.patient, minlength=patients) == 0)
 
+    def known_late(self, patient: Ints, first_time: Floats) -> int:
+        """How many of these patients had no value yet, where the covariate changes in any."""
+        owner = self.values.patient
+        if starts_of_runs(owner, self.values.value).sum() == starts_of_runs(owner).sum():
+            return 0
+        return int((self.values.time[np.searchsorted(owner, patient)] > first_time).sum())
+
     def at(self, patient: Ints, time: Floats) -> Floats:
         """The latest value by then, or else the patient's first."""
         values = self.values.where(starts_of_runs(self.values.patient, self.values.value))

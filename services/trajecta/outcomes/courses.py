@@ -45,13 +45,15 @@ def mean_courses(
         times = _binned(observed, times)
     tables = []
     for part in _parts(observed, times, names, labels):
-        if by_model and not part.is_balanced:
+        if is_modelled := by_model and not part.is_balanced:
             transform = transform_named(spec.transform.get(part.name))
             course = _modelled_course(part, on_timeline, transform)
         else:
             course = _observed_course(part)
         margin = course.pop("error") * stdtrit(course["count"] - 1, 0.975)
-        course = course.assign(low=course["mean"] - margin, high=course["mean"] + margin)
+        course = course.assign(
+            low=course["mean"] - margin, high=course["mean"] + margin, modelled=is_modelled
+        )
         course.insert(0, "cluster", part.cluster)
         course.insert(0, "biomarker", part.name)
         tables.append(course)

@@ -20,7 +20,8 @@ def examples(labels: Ints, count: int) -> Ints:
 
 def values(cohort: Cohort, ids: pa.ChunkedArray, labels: Ints, chosen: Ints) -> pd.DataFrame:
     """Every value that was used of these included patients, at the time that it was used at."""
-    observed, times = cohort.observed.take(chosen), cohort.times[cohort.observed.rows_of(chosen)]
+    some = cohort.of_included(chosen)
+    observed, times = some.observed, some.times
     names, owners = cohort.summary.biomarkers, chosen[observed.owners]
     patients = ids.filter(cohort.reason < 0).take(owners).to_pandas()
     columns = {"patient": patients, "cluster": labels[owners]}

@@ -1,142 +1,82 @@
-"""What a report is made of. Figures are Plotly's plain JSON."""
+"""What a report is made of, whether it becomes a page or a Word file."""
 
-import html
+import json
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
-# Okabe and Ito's colours, which stay apart with any kind of colour blindness.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#882255")
-GREY = "#8a8a8a"
-MOST_ROWS = 3000
+from trajecta.analysis import Result
+from trajecta.report.figures import Figure
+from trajecta.report.glossary import Explainer
+from trajecta.report.words import capital, listed, number, p_number, spoken
 
-Trace = dict[str, Any]
-
-
-def colour(cluster: int, opacity: float = 1) -> str:
-    code = GREY if cluster < 0 else COLOURS[cluster % len(COLOURS)]
-    return f"rgba({int(code[1:3], 16)},{int(code[3:5], 16)},{int(code[5:], 16)},{opacity})"
-
-
-def by_cluster(table: pd.DataFrame, column: str = "cluster") -> list[tuple[int, pd.DataFrame]]:
-    return [(int(part[column].iloc[0]), part) for _, part in table.groupby(column)]
-
-
-def cluster_name(cluster: int) -> str:
-    return "Noise" if cluster < 0 else f"Cluster {cluster}"
-
-
-def class_name(cluster: int) -> str:
-    return f"Class {cluster}"
-
-
-def text(value: object) -> str:
-    """Users' text for a figure, where Plotly would read tags and its own %{…}."""
-    return html.escape(str(value), quote=False).replace("%{", "%&#123;")
-
-
-def verdict(name: str, sentence: str) -> str:
-    said = {
-        "no_evidence": "no evidence of distinct groups",
-        "confounded": "confounded by follow-up",
-    }
-    return f"Verdict: {said.get(name, name)}. {sentence}"
-
-
-def number(value: float) -> str:
-    return f"{value:.3g}" if abs(value) < 999.5 else f"{value:.0f}"
-
-
-def in_words(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
-    """Our own names, such as welch_t, as they are read."""
-    return table.assign(
-        **{name: table[name].astype("str").str.replace("_", " ") for name in columns}
-    )
-
-
-def trace(kind: str, x: Any, y: Any, **options: Any) -> Trace:
-    return {"type": kind, "x": pd.Series(x).tolist(), "y": pd.Series(y).tolist(), **options}
-
-
-def line(x: Any, y: Any, shade: str, name: str | None = None, **options: Any) -> Trace:
-    style = {"color": shade, **options.pop("style", {})}
-    named = {"name": name, "showlegend": name is not None}
-    return trace("scatter", x, y, **{"mode": "lines", "line": style, **named, **options})
-
-
-def band(x: Any, low: Any, high: Any, shade: str, shape: str = "linear") -> list[Trace]:
-    style: dict[str, Any] = {"style": {"width": 0, "shape": shape}, "hoverinfo": "skip"}
-    return [
-        line(x, low, shade, **style),
-        line(x, high, shade, fill="tonexty", fillcolor=shade, **style),
-    ]
-
-
-@dataclass
-class Figure:
-    title: str
-    traces: list[Trace]
-    x: str
-    y: str
-    layout: dict[str, Any] = field(default_factory=dict)
-    note: str = ""
-    wide: bool = False
-
-    @property
-    def plot(self) -> dict[str, Any]:
-        layout = {
-            "height": 360,
-            "margin": {"t": 10, "r": 10, "b": 50, "l": 55},
-            "font": {"family": "system-ui, sans-serif", "size": 12},
-            "legend": {"orientation": "h", "y": 1, "yanchor": "bottom", "traceorder": "normal"},
-            **self.layout,
-        }
-        for axis, title in (("xaxis", self.x), ("yaxis", self.y)):
-            plain = {
-                "title": {"text": text(title), "standoff": 8},
-                "automargin": True,
-                "zeroline": False,
-            }
-            layout[axis] = plain | self.layout.get(axis, {})
-        return {"data": self.traces, "layout": layout, "title": text(self.title)}
-
-
-def heat_map(
-    title: str, table: pd.DataFrame, x: str, y: str, scale: str, /, **options: Any
-) -> Figure:
-    """`options` go to the trace."""
-    cells = {"type": "heatmap", "z": table.round(4).to_numpy().tolist(), "hoverongaps": False}
-    cells |= {"x": list(map(text, table.columns)), "y": list(map(text, table.index))}
-    cells |= {
-        "colorscale": "Viridis",
-        "colorbar": {"title": {"text": scale, "side": "right"}, "thickness": 10},
-    }
-    axis = {"type": "category", "showgrid": False}
-    return Figure(
-        title, [cells | options], x, y, {"xaxis": axis, "yaxis": axis | {"autorange": "reversed"}}
-    )
+TITLES = {
+    "aic": "AIC",
+    "auc": "AUC",
+    "bic": "BIC",
+    "id": "Model",
+    "k": "k",
+    "se": "SE",
+    "low": "95% from",
+    "high": "to",
+    "p_value": "p",
+    "p_holm": "p (Holm)",
+    "p_adjusted": "p (corrected)",
+    "bootstrap_p_value": "p (bootstrap)",
+    "progression_p_value": "p (progression)",
+}
 
 
 @dataclass
 class Table:
+    """Columns called "p" or "p (…)" hold p-values."""
+
     title: str
     frame: pd.DataFrame
     note: str = ""
+    terms: dict[str, str] = field(default_factory=dict)  # that first appear here
+
+    @classmethod
+    def of(cls, title: str, frame: pd.DataFrame, note: str = "", **titles: str) -> Self:
+        """From a table of a result: with its columns in words, and without the empty ones."""
+        names = TITLES | titles
+        frame = frame.dropna(axis="columns", how="all")
+        return cls(title, frame.rename(columns=lambda n: names.get(n, capital(spoken(n)))), note)
 
     @property
-    def rows(self) -> list[list[str]]:
-        return [list(map(_cell, row)) for row in self.frame[:MOST_ROWS].itertuples(index=False)]
+    def columns(self) -> list[str]:
+        return list(map(str, self.frame.columns))
+
+    def rows(self, most: int) -> list[list[str]]:
+        are_p = [name == "p" or name.startswith("p (") for name in self.columns]
+        shown = self.frame[:most].itertuples(index=False)
+        return [list(map(_cell, row, are_p, strict=True)) for row in shown]
+
+    def words(self) -> list[str]:
+        texts = self.frame[:100].select_dtypes(["str", "object"]).to_numpy().ravel()
+        return [
+            self.title,
+            *self.columns,
+            *(each for each in texts if isinstance(each, str)),
+            self.note,
+        ]
 
 
-def _cell(value: Any) -> str:
+def _cell(value: Any, is_p: bool) -> str:
     if pd.isna(value):
         return ""
-    if isinstance(value, bool):
+    if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
-    if isinstance(value, float):
-        return number(value)
-    return str(value)
+    if isinstance(value, float | np.floating):
+        return (p_number if is_p else number)(float(value))
+    return f"{value:,}" if isinstance(value, int | np.integer) else str(value)
+
+
+Blocks = list[Figure | Table]
 
 
 @dataclass
@@ -145,6 +85,47 @@ class Report:
 
     title: str
     finding: list[str]
-    sections: dict[str, list[Figure | Table]]
-    methods: str
+    sections: dict[str, Blocks]
+    methods: list[str]  # paragraphs
     verdict: str | None = None
+    about: dict[str, str] = field(default_factory=dict)  # such as the model or the control group
+
+    # From `completed`.
+    warnings: list[str] = field(default_factory=list)
+    finding_terms: dict[str, str] = field(default_factory=dict)
+    methods_terms: dict[str, str] = field(default_factory=dict)
+    sources: Blocks = field(default_factory=list)
+
+    def completed(self, result: Result) -> Self:
+        """With what every report has: its origin, its warnings, and its terms explained."""
+        spec, (own, *libraries) = result.spec, map(" ".join, result.versions.items())
+        origin = {"Job": spec.name, "Data": listed(result.file_names)}
+        self.about = {name: value for name, value in origin.items() if value} | self.about
+        self.sections = {heading: blocks for heading, blocks in self.sections.items() if blocks}
+        self.methods = [each for each in self.methods if each]
+        self.methods.append(
+            f"The analysis used {capital(own)} with seed {spec.seed}. It was installed with {listed(libraries)}."
+        )
+        self.warnings = result.warnings
+        given = spec.model_dump(mode="json", exclude_defaults=True, exclude={"dataset"})
+        rows = [(name, json.dumps(value, ensure_ascii=False)) for name, value in given.items()]
+        note = f"All other fields had their defaults. The data’s SHA-256 is {result.data_sha256}."
+        self.sources = [Table("The spec", pd.DataFrame(rows, columns=["Field", "Value"]), note)]
+
+        explainer = Explainer()
+        self.finding_terms = explainer.new_in([self.title, *self.finding, *self.warnings])
+        for block in (block for blocks in self.sections.values() for block in blocks):
+            block.terms = explainer.new_in(block.words())
+        self.methods_terms = explainer.new_in(self.methods)
+        return self
+
+    def figures(self) -> Iterator[tuple[str, Figure]]:
+        """Each with a name for its file."""
+        blocks = (block for blocks in self.sections.values() for block in blocks)
+        for at, figure in enumerate((each for each in blocks if isinstance(each, Figure)), 1):
+            words = re.findall(r"[a-z0-9]+", figure.title.casefold())
+            yield "-".join([f"{at:02}", *words])[:60].rstrip("-"), figure
+
+
+def by_cluster(table: pd.DataFrame, column: str = "cluster") -> list[tuple[int, pd.DataFrame]]:
+    return [(int(part[column].iloc[0]), part) for _, part in table.groupby(column)]

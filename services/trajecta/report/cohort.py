@@ -1,96 +1,156 @@
 """The parts of a report that describe a cohort."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from trajecta.cohort.options import Columns, VisitOptions
-from trajecta.cohort.summary import CohortSummary
+from trajecta.arrays import Ints
+from trajecta.cohort.cohort import Cohort
+from trajecta.cohort.patients import Patients
+from trajecta.cohort.summary import CohortSummary, ValueCounts
 from trajecta.cohort.transforms import TRANSFORMS
-from trajecta.report.blocks import Table, Trace, cluster_name, colour, in_words, line, number
+from trajecta.errors import counted
+from trajecta.evidence.result import Finding
+from trajecta.outcomes.survival.result import Survival
+from trajecta.report.blocks import Blocks, Table
+from trajecta.report.characteristics import characteristics
+from trajecta.report.figures import Line, colour
+from trajecta.report.naming import Naming
+from trajecta.report.words import TESTS, listed, percent, spoken
 
-MOST_CLUSTERS = 12
+MOST_BIOMARKERS = MOST_CLUSTERS = 12  # that are drawn or described one by one
 
 
-def flow(cohort: CohortSummary) -> Table:
-    left = [cohort.patients, *cohort.steps.values()]
-    steps = ["In the data", *(f"Excluding: {step.replace('_', ' ')}" for step in cohort.steps)]
-    return Table(
-        "Patient flow",
-        pd.DataFrame({"Step": steps, "Excluded": [0, *-np.diff(left)], "Left": left}),
+def flow(
+    naming: Naming, excluded: dict[str, str], evidence: Finding | None, survival: Survival | None
+) -> Blocks:
+    """From the file to each analysis. `excluded` has the reasons in words."""
+    cohort = naming.cohort
+    left = cohort.patients
+    rows: list[tuple[str, int | None, int]] = [("In the data", None, left)]
+    for step, after in cohort.steps.items():
+        rows.append(
+            (f"Excluded, with {excluded.get(step, spoken(step))}", left - after, left := after)
+        )
+    rows.append((f"In the {naming.kinds}’ analysis", None, cohort.included))
+    if evidence and evidence.patients:
+        rows.append(("Of those, tested for gaps", None, evidence.patients))
+    if survival:
+        rows.append(("For survival, again all in the data", None, left := cohort.patients))
+        for reason, count in survival.left_out().items():
+            rows.append((f"Left out, {reason}", count, left := left - count))
+        rows.append(("At risk at the landmark", None, sum(survival.at_risk)))
+        if survival.cox:
+            rows.append(("Of those, in the Cox model", None, survival.cox_patients))
+    patients = pd.DataFrame(rows, columns=["Step", "Left out", "Patients"]).astype(
+        {"Left out": "Int64"}
     )
-
-
-def time_since(cohort: CohortSummary, column: str | None = None) -> str:
-    since = " since the first visit" if cohort.time_origin == "first_visit" else ""
-    since = f" since {cohort.dates.start:%Y-%m-%d}" if cohort.dates else since
-    unit = cohort.time_unit or (column and f"in the unit of “{column}”")
-    return f"Time{since} ({unit})" if unit else f"Time{since}"
-
-
-def clock(cohort: CohortSummary, columns: Columns | None) -> str:
-    return "Step" if columns is None else time_since(cohort, columns.time)
-
-
-def measured(spec: VisitOptions, name: str) -> str:
-    return f"{name} / {spec.divide_by[name]}" if name in spec.divide_by else name
-
-
-def about_values(spec: VisitOptions, names: list[str]) -> list[str]:
-    """Sentences for a methods paragraph."""
-    divided = [f"{n} was divided by {spec.divide_by[n]}." for n in names if n in spec.divide_by]
-    return divided + [
-        f"{n} was {TRANSFORMS[spec.transform[n]].phrase}." for n in names if n in spec.transform
+    values = pd.DataFrame(
+        {naming.title(name): _fates(each) for name, each in cohort.values.items()}
+    )
+    values = values[values.any(axis=1)].reset_index(names="Values")
+    return [
+        Table("Flow of patients", patients),
+        Table("Flow of visits", values, "Each value is one biomarker at one visit."),
     ]
 
 
-def individuals(values: pd.DataFrame, cluster: int, points: int) -> Trace:
+def _fates(counts: ValueCounts) -> dict[str, int]:
+    lost = {
+        "Left out, with no time": counts.without_time,
+        "Averaged with another at the same time": counts.averaged,
+        "Left out, with nothing to be divided by": counts.without_divisor,
+        "Left out, beyond the timeline": counts.off_timeline,
+        "Left out for one nearer to a time point": counts.superseded,
+    }
+    lost["Left out with their patient"] = counts.read - counts.used - sum(lost.values())
+    return {
+        "In the data": counts.read,
+        **lost,
+        "Used": counts.used,
+        "Filled in beside those": counts.filled,
+    }
+
+
+def use_of_values(naming: Naming) -> list[str]:
+    """A sentence for the finding, if any were not used."""
+    read, used = np.sum([(each.read, each.used) for each in naming.cohort.values.values()], axis=0)
+    if used == read:
+        return []
+    return [
+        f"It uses {used:,} of the {counted(read, 'value')} that were measured, and leaves out {percent(1 - used / read)}."
+    ]
+
+
+def about_values(naming: Naming) -> list[str]:
+    """Sentences for a methods paragraph."""
+    spec, names = naming.spec, naming.cohort.biomarkers
+    found = [
+        f"The values of {name} were divided by {spec.divide_by[name]}."
+        for name in names
+        if name in spec.divide_by
+    ]
+    for kind, transform in TRANSFORMS.items():
+        if changed := [name for name in names if spec.transform.get(name) == kind]:
+            found.append(f"The values of {listed(changed)} were {transform.phrase}.")
+    for field, words in (
+        ("censored", "were given as a limit of the assay, and were taken as that limit"),
+        ("averaged", "repeated a patient’s time, and were averaged"),
+    ):
+        if count := sum(getattr(each, field) for each in naming.cohort.values.values()):
+            found.append(f"Some values ({count:,}) {words}.")
+    return found
+
+
+def individuals(values: pd.DataFrame, cluster: int, points: int) -> Line:
     """Thin lines, for as many of one cluster's patients as have about so many values."""
     patients = values["patient"].drop_duplicates()
     shown = values[values["patient"].isin(patients[: 1 + points * len(patients) // len(values)])]
     breaks = np.flatnonzero(shown["patient"].ne(shown["patient"].shift()))
     x, y = (np.insert(shown[column].to_numpy(), breaks, np.nan) for column in ("time", "value"))
-    return line(x, y, colour(cluster, 0.15), style={"width": 1}, hoverinfo="skip")
-
-
-def value_axis(spec: VisitOptions, name: str) -> tuple[str, dict[str, Any]]:
-    """Its title, and the figure's layout."""
-    if spec.transform.get(name) == "log":
-        return f"{measured(spec, name)} (log scale)", {
-            "yaxis": {"type": "log", "minorloglabels": "complete"}
-        }
-    return measured(spec, name), {}
-
-
-def covariates(table: pd.DataFrame, name_of: Callable[[int], str] = cluster_name) -> Table:
-    table = table.query(f"cluster < {MOST_CLUSTERS}").fillna({"level": ""})
-    table["cell"] = [
-        f"{count} ({share:.0%})"
-        if level
-        else ""
-        if np.isnan(mean)
-        else f"{number(mean)} ({number(sd)})"
-        for level, count, share, mean, sd in table[
-            ["level", "count", "share", "mean", "sd"]
-        ].to_numpy()
-    ]
-    keys = table.drop_duplicates(["covariate", "level"]).set_index(["covariate", "level"])
-    wide = table.pivot(index=["covariate", "level"], columns="cluster", values="cell").loc[
-        keys.index
-    ]
-    wide = wide.rename(columns=name_of)
-    wide["Missing"] = table.groupby(["covariate", "level"])["missing"].sum()
-    tests = in_words(keys, "test", "effect_measure")[
-        ["test", "p_value", "p_holm", "effect_measure", "effect"]
-    ]
-    tests = tests.set_axis(["Test", "p", "p (Holm)", "Effect measure", "Effect"], axis="columns")
-    frame = wide.join(tests).rename_axis(["Covariate", "Level"]).reset_index()
-    return Table("Covariates", frame, "Mean (SD), or patients (share).")
+    return Line(x, y, colour(cluster), width=1, opacity=0.18)
 
 
 def inclusion(cohort: CohortSummary) -> str:
-    said = f"{cohort.included:,} of {cohort.patients:,} patients included"
-    lost = ", ".join(f"{n:,} {why.replace('_', ' ')}" for why, n in cohort.excluded.items())
+    said = f"{cohort.included:,} of {counted(cohort.patients, 'patient')} included"
+    lost = ", ".join(f"{n:,} {spoken(why)}" for why, n in cohort.excluded.items())
     return f"{said} (excluded: {lost})." if lost else f"{said}."
+
+
+def table_one(
+    naming: Naming, patients: Patients, cohort: Cohort, labels: Ints, tested: pd.DataFrame | None
+) -> Table:
+    """`tested` is the result's table `covariates`."""
+    values = patients.first_values[cohort.summary.biomarkers]
+    values = values.rename(columns=lambda name: f"First {naming.title(name)}")
+    if patients.covariates is not None:
+        values = pd.concat([values, patients.covariates.rename(columns=naming.title)], axis=1)
+    present = np.unique(labels)
+    clusters = sorted(present[present < MOST_CLUSTERS], key=lambda each: each < 0)  # noise last
+    groups = {naming.group(each): labels == each for each in clusters}
+    compared = [naming.group(each) for each in clusters if each >= 0]
+    if tested is not None:
+        tested = (
+            tested.drop_duplicates("covariate").set_index("covariate").rename(index=naming.title)
+        )
+    table = characteristics(
+        f"Patients by {naming.kind}", values[cohort.reason < 0], groups, compared, tested
+    )
+    table.note += f" The biomarkers are not tested, since they made the {naming.kinds}."
+    if present[-1] >= MOST_CLUSTERS:
+        table.note += f" Only the {MOST_CLUSTERS} largest {naming.kinds} have a column."
+    return table
+
+
+def about_covariates(tested: pd.DataFrame, naming: Naming) -> list[str]:
+    """A sentence for a methods paragraph, from the result's table `covariates`."""
+    tests = tested.drop_duplicates("covariate").dropna(subset="test")
+    said = [
+        f"{listed(map(naming.title, rows['covariate']))} by {TESTS[str(test)]}"
+        for test, rows in tests.groupby("test", sort=False)
+    ]
+    corrected = ", with Holm’s correction" * (len(tests) > 1)
+    return (
+        [f"Covariates were compared between the {naming.kinds}{corrected}: {'; '.join(said)}."]
+        if said
+        else []
+    )

@@ -3,7 +3,16 @@
 import math
 from typing import Protocol
 
+import pandas as pd
+
 from trajecta.connectivity.options import ScansSpec
+from trajecta.connectivity.record import ScanRecord
+from trajecta.errors import counted
+from trajecta.report.blocks import Blocks, Table
+from trajecta.report.characteristics import characteristics
+from trajecta.report.figures import GREY, Axis, Figure, Line, Mark, colour
+from trajecta.report.words import listed, number
+from trajecta.statistics.validation import roc_over_folds
 
 
 class HeldOutAuc(Protocol):
@@ -14,30 +23,97 @@ class HeldOutAuc(Protocol):
 
 
 def area_under_curve(row: HeldOutAuc) -> tuple[bool, str]:
-    """Whether it is clearly above chance, within sites if there are several, and its figures."""
+    """Whether it is clearly above chance, also within sites if there are several, and its figures."""
     low, high = row.auc_interval
-    said = f"AUC {row.auc:.2f} ({low:.2f} to {high:.2f})"
+    said = f"AUC {row.auc:.2f} (95% interval {low:.2f} to {high:.2f})"
+    said += ", which is worse than guessing" * (high < 0.5)
     if within := row.auc_within_sites_interval:
-        low, high = within
-        said += f", and {row.auc_within_sites:.2f} ({low:.2f} to {high:.2f}) within sites"
+        low = min(low, within[0])
+        said += (
+            f", and {row.auc_within_sites:.2f} ({within[0]:.2f} to {within[1]:.2f}) within sites"
+        )
     return low > 0.5, said
 
 
-def preparation(spec: ScansSpec) -> str:
-    """A sentence on the cleaning, if there was any."""
+def roc_figure(title: str, predictions: dict[str, pd.DataFrame], note: str = "") -> Figure:
+    """Each table has the columns `fold`, `is_case` and `score`."""
+    marks: list[Mark] = [Line([0, 1], [0, 1], GREY, width=1, is_dashed=True)]
+    for at, (name, table) in enumerate(predictions.items()):
+        folds = [part for _, part in table.groupby("fold")]
+        truths, scores = (
+            [part[column].to_numpy() for part in folds] for column in ("is_case", "score")
+        )
+        marks.append(Line(*roc_over_folds(truths, scores), colour(at), name))
+    axes = Axis("1 − specificity", ends=(-0.02, 1.02)), Axis("Sensitivity", ends=(-0.02, 1.02))
+    return Figure(
+        title,
+        marks,
+        *axes,
+        f"The curves of all test sets, averaged. The dashed line is guessing. {note}".strip(),
+    )
+
+
+def people(record: ScanRecord | None, participants: pd.DataFrame | None) -> Blocks:
+    """Results of version 0.1 have neither."""
+    if record is None or participants is None:
+        return []
+    scanned = record.listed - record.without_scan
+    rows = [
+        ("In the participants table", None, record.listed),
+        ("Left out, with no scan", record.without_scan, scanned),
+        (
+            "Left out, with a region that has no signal",
+            record.without_signal,
+            scanned - record.without_signal,
+        ),
+        *((f"Analysed, in group “{name}”", None, count) for name, count in record.groups.items()),
+    ]
+    found: Blocks = [
+        Table(
+            "Flow of people",
+            pd.DataFrame(rows, columns=["Step", "Left out", "People"]).astype(
+                {"Left out": "Int64"}
+            ),
+        )
+    ]
+    if (values := participants.drop(columns=["participant", "group"])).size:
+        names = sorted(record.groups, key=lambda name: name != record.control)
+        groups = {f"“{name}”": (participants["group"] == name).to_numpy() for name in names}
+        found.insert(0, characteristics("People by group", values, groups, list(groups)))
+    return found
+
+
+def about_people(record: ScanRecord | None, spec: ScansSpec, count: int) -> str:
+    if record is None:
+        return f"The scans of {counted(count, 'person', 'people')} were analysed, with “{spec.control}” as the controls."
+    groups = listed(f"{size:,} in “{name}”" for name, size in record.groups.items())
+    fewest, most = record.samples
+    samples = f"{fewest:,} to {most:,}" if fewest < most else f"{most:,}"
+    trs = list(dict.fromkeys(map(number, record.trs[:: max(len(record.trs) - 1, 1)])))
+    tr = f", at a TR of {' to '.join(trs)} s" if trs else ""
+    return f"Of {record.listed:,} people, {count:,} were analysed ({groups}), with “{record.control}” as the controls. Each scan gave {samples} samples{tr}."
+
+
+def preparation(record: ScanRecord | None, spec: ScansSpec) -> str:
+    """A sentence on the cleaning."""
     options, steps = spec.cleaning, []
+    confounds = record.confounds if record else options.confounds
     if spec.smoothing:
         steps.append(f"smoothing at {spec.smoothing:g} mm")
     if options.drop_volumes:
-        steps.append(f"dropping the first {options.drop_volumes} volumes")
-    if options.confounds:
-        steps.append(f"regressing out {', '.join(map(str, options.confounds))} and a trend")
+        steps.append(f"dropping the first {counted(options.drop_volumes, 'volume')}")
+    if record and record.most_dropped > options.drop_volumes:
+        steps.append(
+            f"dropping first volumes that were not in a steady state (up to {record.most_dropped})"
+        )
     if options.band_pass:
         low, high = options.band
-        edges = [f"above {low:g} Hz"] if low > 0 else []
-        if math.isfinite(high):
-            edges.append(f"below {high:g} Hz")
-        steps.append(f"keeping the frequencies {' and '.join(edges)}")
+        edges = [f"above {low:g} Hz"] * (low > 0) + [f"below {high:g} Hz"] * math.isfinite(high)
+        steps += [f"keeping the frequencies {' and '.join(edges)}"] * bool(edges)
+    if confounds:
+        steps.append(f"regressing out a trend and the confounds ({', '.join(map(str, confounds))})")
     if options.despike:
         steps.append("wavelet despiking")
-    return f"Scans were prepared by {', '.join(steps)}. " if steps else ""
+    if steps:
+        return f"Scans were prepared by {listed(steps)}."
+    return "No further cleaning was applied." if record else ""

@@ -16,15 +16,24 @@ class Example(NamedTuple):
     spec: dict[str, Any]
 
 
+def _like_adni() -> bytes:
+    """With the visit codes and baseline diagnosis that the preset `adni` reads."""
+    visits = simulate_cohort(600)
+    visits["VISCODE"] = visits["M"].map(lambda month: f"m{month:02}" if month else "bl")
+    visits["DX_bl"] = visits.groupby("RID")["DX"].transform("first")
+    return visits.to_csv(index=False).encode()
+
+
 EXAMPLES = {
     "trajectories": Example(
         "A simulated cohort of 600 patients in two planted groups",
         "simulated-cohort.csv",
-        lambda: simulate_cohort(600).to_csv(index=False).encode(),
+        _like_adni,
         {
             "columns": {"patient": "RID", "time": "M"},
             "biomarkers": ["Hippocampus", "MMSE"],
             "divide_by": {"Hippocampus": "ICV"},
+            "time_unit": "months",
         },
     ),
     "latent_classes": Example(
@@ -35,6 +44,7 @@ EXAMPLES = {
             "columns": {"patient": "id", "time": "year"},
             "biomarkers": ["marker"],
             "transform": {"marker": "log"},
+            "time_unit": "years",
             "covariates": ["age", "sex"],
             "survival": {"time": "end", "status": "died", "event": 1},
         },

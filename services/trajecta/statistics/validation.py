@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import expit, logit
+from sklearn.metrics import roc_curve
 from sklearn.model_selection import StratifiedKFold
 
 from trajecta.arrays import Bools, Floats, Ints
@@ -82,3 +83,13 @@ def auc_over_folds(
     )
     margin = 1.96 * np.sqrt((deviations**2).sum()) / pairs / (area * (1 - area))
     return area, (expit(logit(area) - margin), expit(logit(area) + margin))
+
+
+def roc_over_folds(truths: Sequence[Bools], scores: Sequence[Floats]) -> tuple[Floats, Floats]:
+    """The folds' ROC curves, averaged so that the area is that of `auc_over_folds`."""
+    folds = [(t, s) for t, s in zip(truths, scores, strict=True) if 0 < t.sum() < len(t)]
+    curves = [roc_curve(truth, score)[:2] for truth, score in folds]
+    corners = np.unique(np.concatenate([false for false, _ in curves]))
+    false = (corners[:, None] + [-1e-9, 1e-9]).ravel()  # on both sides of each step
+    pairs = [truth.sum() * (~truth).sum() for truth, _ in folds]
+    return false.clip(0, 1), np.average([np.interp(false, *each) for each in curves], 0, pairs)

@@ -13,9 +13,10 @@ from trajecta.clustering.saved import SavedModel
 from trajecta.cohort.cohort import Biomarker, Cohort, build_cohort
 from trajecta.cohort.patients import Sources
 from trajecta.cohort.survival.options import SurvivalOptions
-from trajecta.errors import FitError
+from trajecta.errors import FitError, counted
 from trajecta.latent import forecast, tables
 from trajecta.latent.fitting import Finisher
+from trajecta.latent.link import SplineLink
 from trajecta.latent.saved import SavedClasses
 from trajecta.latent.search import searched
 from trajecta.models import model_class
@@ -86,7 +87,7 @@ class InClasses(Placer):
         self._posteriors = found.probabilities
         second, first = np.sort(np.vstack([0 * found.typicality, found.probabilities]), axis=0)[-2:]
         labels = found.probabilities.argmax(axis=0)
-        self.placement = Placement(labels, first - second, saved.are_unusual(found))
+        self.placement = Placement(labels, first - second, saved.are_unusual(self._courses, found))
 
     def tables(self, patients: pd.Series[str]) -> dict[str, pd.DataFrame]:
         spec, given = self._work.spec, (self._saved, self._courses, self._posteriors)
@@ -102,13 +103,23 @@ class InClasses(Placer):
     def warnings(self) -> list[str]:
         first, last = self._saved.period
         margin = (last - first) / 20
-        times = {"visits": self._courses.time, "of `times`": np.array(self._work.spec.times or [])}
+        times = {
+            "visit": self._courses.time,
+            "expected value": np.array(self._work.spec.times or []),
+        }
         outside = {
             what: ((at < first - margin) | (at > last + margin)).sum() for what, at in times.items()
         }
-        return [
-            f"{count:,} {what} lie outside the model's own times, {first:g} to {last:g}, where its "
-            "curves may mean little. Are the unit and the origin of time the same?"
+        cut = [
+            f"The model's link knows no value of {part.name} beyond those of its own cohort. For "
+            f"{counted(count, 'new value')} beyond them, `expected` stays within that range."
+            for part in self._saved.design.biomarkers
+            for values in [self._courses.measured(part.channel).value]
+            if isinstance(part, SplineLink) and (count := (part.to_values(values) != values).sum())
+        ]
+        return cut + [
+            f"The model's own times go from {first:g} to {last:g}. For {counted(count, what)} "
+            "outside them, its curves may mean little. Are time's unit and origin the same?"
             for what, count in outside.items()
             if count
         ]

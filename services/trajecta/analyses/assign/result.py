@@ -8,6 +8,8 @@ lazy from sklearn.metrics import adjusted_rand_score
 from trajecta.analyses.assign.spec import AssignSpec
 from trajecta.analysis import Result
 from trajecta.arrays import Ints
+from trajecta.cohort.options import Preparation
+from trajecta.cohort.saved import Origin, Sketch
 from trajecta.cohort.summary import CohortSummary
 from trajecta.models.admissibility import cluster_sizes
 from trajecta.models.placing import NearestReference
@@ -42,6 +44,11 @@ class AssignResult(Result):
     rule: str = Field(
         NearestReference.rule, description="How the model gives a patient a cluster, in words."
     )
+    origin: Origin | None = Field(None, description="The job that fitted it, if its model says.")
+    preparation: Preparation | None = Field(None, description="As these patients were read.")
+    clusters: list[Sketch] = Field([], description="Of these patients.")
+    any_value: bool = Field(False, description="Whether one value of any biomarker was enough.")
+    is_latent: bool = Field(False, description="Whether the model is one of latent classes.")
     sizes: list[int] = Field(description="How many patients each cluster got.")
     noise: int = Field(description="How many were placed in no cluster.")
     unusual: int = Field(description="How many patients are unlike every cluster.")

@@ -8,7 +8,7 @@ from trajecta.analyses.inline import InlineData
 from trajecta.analysis import Inputs, Step
 from trajecta.clustering.capacity import most_patients, too_many
 from trajecta.clustering.saved import SavedModel
-from trajecta.cohort.checks import check_descriptors, check_missing_keys, check_table
+from trajecta.cohort.checks import check_descriptors, check_named_keys, check_table
 from trajecta.cohort.options import (
     MAX_POINTS,
     Columns,
@@ -104,7 +104,7 @@ class AssignSpec(InlineData):
             )
         check_descriptors(wanted, preparation, self.patient_table, summary, inputs)
         if self.missing is not None:
-            check_missing_keys(preparation, self.patient_table, summary, inputs)
+            check_named_keys(preparation, self.patient_table, summary, inputs)
         if isinstance(saved, SavedModel):
             self._check_for_clusters(saved, patient.distinct or summary.rows, inputs.memory)
         if self.horizon and not (isinstance(saved, SavedClasses) and saved.design.hazards):

@@ -8,6 +8,7 @@ from trajecta.analyses.assign.spec import AssignSpec
 from trajecta.analysis import Result, Workspace, kept_table, library_versions
 from trajecta.cohort.labels import labels_table, with_measures
 from trajecta.cohort.patients import Sources
+from trajecta.cohort.saved import sketch
 from trajecta.cohort.survival.reading import read_outcomes
 from trajecta.cohort.warnings import about_cohort
 from trajecta.latent.saved import SavedClasses
@@ -42,6 +43,11 @@ def assign(work: Workspace[AssignSpec]) -> Result:
         cohort=cohort.summary,
         model=saved.model,
         rule=placer.rule,
+        origin=saved.origin,
+        preparation=visits.spec,
+        clusters=sketch(cohort, labels),
+        any_value=placer.any_value,
+        is_latent=isinstance(saved, SavedClasses),
         sizes=np.bincount(labels + 1, minlength=saved.n_clusters + 1)[1:].tolist(),
         noise=int((labels < 0).sum()),
         unusual=int(unusual.sum()),

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from trajecta.analyses.connectivity_fluctuations.result import Members
 from trajecta.analysis import kept_table
 from trajecta.arrays import Floats
 from trajecta.artifact import Artifact
+from trajecta.connectivity.record import ScanRecord
 
 
 @dataclass
@@ -20,7 +22,8 @@ class Pair:
 @dataclass
 class Plan:
     pairs: list[Pair]
-    people: int
+    record: ScanRecord
+    networks: dict[str, Members]
     sha256: str
     warnings: list[str]
 

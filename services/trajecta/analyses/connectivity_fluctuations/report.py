@@ -1,5 +1,8 @@
 """The report of a `connectivity_fluctuations` job."""
 
+from collections.abc import Iterator
+
+import numpy as np
 import pandas as pd
 
 from trajecta.analyses.connectivity_fluctuations.result import (
@@ -9,38 +12,60 @@ from trajecta.analyses.connectivity_fluctuations.result import (
     RocTest,
 )
 from trajecta.analysis import Overview
-from trajecta.report.blocks import GREY, Figure, Report, Table, colour, heat_map, line, text, trace
-from trajecta.report.scans import area_under_curve, preparation
+from trajecta.errors import counted
+from trajecta.report import scans
+from trajecta.report.blocks import Report, Table
+from trajecta.report.figures import Axis, Figure, Points, labelled_cells
+from trajecta.report.words import capital, listed, number, percent
 
+MOST_RANKED = 10
 MEASURES = {
     "phi2": "Φ² fluctuations",
     "pearson": "Pearson fluctuations",
-    "static": "Static Φ²",
-    "other": "Other features",
-}
-VALIDATIONS = {
-    "folds": "stratified folds",
-    "half_split": "a split in halves",
-    "by_site": "leaving out each site",
-    "cross_site": "training on each site and testing on each other",
+    "static": "static Φ²",
+    "other": "the other features",
 }
 
 
 def build(result: FluctuationsResult) -> Report:
-    finding, roc = [], result.table("roc").query("measure == 'phi2'")
-    sections: dict[str, list[Figure | Table]] = {}
+    predictions = result.table("predictions").rename(
+        columns={"split": "fold", "positive": "is_case", "probability": "score"}
+    )
+    has_people = "participants" in result.table_names
+    finding, sections = (
+        [],
+        {
+            "Who was scanned": scans.people(
+                result.scans, result.table("participants") if has_people else None
+            )
+        },
+    )
     for ours in (each for each in result.contrasts if each.measure == "phi2"):
-        name = " vs ".join(ours.groups)
         alike = [each for each in result.contrasts if each.groups == ours.groups]
+        own = predictions[predictions["groups"] == " vs ".join(ours.groups)]
+        curves = {
+            f"{capital(MEASURES[each.measure])} (AUC {each.auc:.2f})": own[
+                own["measure"] == each.measure
+            ]
+            for each in alike
+        }
+        pair = f"“{ours.groups[1]}” against “{ours.groups[0]}”"
         finding.append(_finding(ours, alike[1:]))
-        sections[name] = [
-            _measures(alike),
-            _ranking(ours),
-            _curves(ours, roc[roc["groups"] == name]),
+        sections[capital(pair)] = [
+            scans.roc_figure(
+                f"ROC curves of {pair}", curves, f"Sensitivity is for “{ours.groups[1]}”."
+            ),
             _confusion(ours),
+            _measures(alike),
             _tests([test for test in result.roc_tests if test.groups == ours.groups]),
+            *[_ranking(ours)] * (len(ours.ranking) > 1),
+            *[_splits(ours)] * (len(ours.splits) > 1),
         ]
-    return Report("Brain connectivity fluctuations", finding, sections, _methods(result))
+    sections["The networks"] = [_networks(result)]
+    about = {"Controls": result.scans.control if result.scans else result.spec.control}
+    return Report(
+        "Brain connectivity fluctuations", finding, sections, _methods(result), about=about
+    )
 
 
 def overview(result: FluctuationsResult) -> Overview:
@@ -54,8 +79,11 @@ def overview(result: FluctuationsResult) -> Overview:
         ]
         for each in result.contrasts
     ]
-    columns = ["groups", "measure", "AUC", "accuracy", "best in training"]
-    return Overview([], pd.DataFrame(rows, columns=columns), [])
+    return Overview(
+        [],
+        pd.DataFrame(rows, columns=["groups", "measure", "AUC", "accuracy", "best in training"]),
+        [],
+    )
 
 
 def _choice(option: Ranked) -> str:
@@ -66,79 +94,163 @@ def _choice(option: Ranked) -> str:
 def _finding(ours: Contrast, others: list[Contrast]) -> str:
     if ours.is_site:
         return f"“{ours.groups[1]}” and “{ours.groups[0]}” were scanned at different sites, so this study cannot show whether they differ."
-    compared = ", ".join(f"{MEASURES[each.measure]} {each.auc:.2f}" for each in others)
-    is_clear, figures = area_under_curve(ours)
+    compared = listed(f"{each.auc:.2f} for {MEASURES[each.measure]}" for each in others)
+    is_clear, figures = scans.area_under_curve(ours)
     verb = "tell" if is_clear else "do not clearly tell"
-    return f"Φ² fluctuations {verb} “{ours.groups[1]}” from “{ours.groups[0]}”: held-out {figures}. For comparison: {compared}."
+    return f"Φ² fluctuations {verb} “{ours.groups[1]}” from “{ours.groups[0]}”: held-out {figures}. For comparison, the AUC is {compared}."
 
 
-def _measures(alike: list[Contrast]) -> Figure:
-    errors = {
-        "type": "data",
-        "array": [each.auc_interval[1] - each.auc for each in alike],
-        "arrayminus": [each.auc - each.auc_interval[0] for each in alike],
-    }
-    names, areas = [MEASURES[each.measure] for each in alike], [each.auc for each in alike]
-    points = line(names, areas, "#222", mode="markers", error_y=errors, marker={"size": 10})
-    layout = {"yaxis": {"range": [0, 1.03]}}
-    return Figure("The measures compared", [points], "", "Held-out AUC, with 95% interval", layout)
+def _measures(alike: list[Contrast]) -> Table:
+    rows = [
+        (
+            capital(MEASURES[each.measure]),
+            each.auc,
+            *each.auc_interval,
+            each.auc_within_sites,
+            *map(percent, (each.accuracy, each.sensitivity, each.specificity)),
+        )
+        for each in alike
+    ]
+    table = pd.DataFrame(
+        rows,
+        columns=[
+            "measure",
+            "auc",
+            "low",
+            "high",
+            "AUC within sites",
+            "accuracy",
+            "sensitivity",
+            "specificity",
+        ],
+    )
+    return Table.of(
+        "The measures compared",
+        table,
+        "In held-out people. The intervals take the fitted models as given.",
+    )
+
+
+def _splits(ours: Contrast) -> Table:
+    rows = [
+        (each.name, int(np.sum(each.confusion)), each.auc, *each.auc_interval)
+        for each in ours.splits
+    ]
+    return Table.of(
+        "Φ² fluctuations in each test set",
+        pd.DataFrame(rows, columns=["test_set", "people", "auc", "low", "high"]),
+    )
 
 
 def _ranking(ours: Contrast) -> Figure:
-    top = ours.ranking[:10][::-1]
-    names = [text(f"{_choice(each)} ") for each in top]
-    bars = trace(
-        "bar",
-        [each.auc for each in top],
-        names,
-        orientation="h",
-        marker={"color": "#cfd8df"},
-        text=names,
-        textposition="auto",
-        insidetextanchor="start",
-        textangle=0,
+    top = ours.ranking[:MOST_RANKED]
+    y = Axis.of_names([_choice(each) for each in top], downwards=True)
+    y.has_grid = True
+    note = "These AUCs chose the model, and so are optimistic."
+    return Figure(
+        "The best networks and lengths of window",
+        [Points([each.auc for each in top], range(len(top)))],
+        Axis("AUC within the training data"),
+        y,
+        note,
+        height=90 + 24 * len(top),
     )
-    layout = {"xaxis": {"range": [0, 1]}, "yaxis": {"showticklabels": False}}
-    title = "Ranking of networks and window lengths"
-    return Figure(title, [bars], "AUC within the training data", "", layout)
-
-
-def _curves(ours: Contrast, roc: pd.DataFrame) -> Figure:
-    areas = {split.name: split.auc for split in ours.splits}
-    lines = [line([0, 1], [0, 1], GREY, style={"dash": "dot", "width": 1})]
-    for at, (split, part) in enumerate(roc.groupby("split")):
-        name = text(f"{split} ({areas[str(split)]:.2f})")
-        lines.append(
-            line(part["false_positive_rate"], part["true_positive_rate"], colour(at), name)
-        )
-    return Figure("ROC curves of Φ², by test set (AUC)", lines, "1 − specificity", "Sensitivity")
 
 
 def _confusion(ours: Contrast) -> Figure:
-    return heat_map(
-        "Confusion matrix of Φ²",
-        pd.DataFrame(ours.confusion, ours.groups, ours.groups),
-        "Predicted",
-        "True",
-        "Predictions",
-        texttemplate="%{z}",
-        zmin=0,
-        zmax=max(map(max, ours.confusion)),
-        colorscale=[[0, "#fff"], [1, "#0072B2"]],
+    table = pd.DataFrame(
+        ours.confusion,
+        pd.Index(ours.groups, name="True group"),
+        pd.Index(ours.groups, name="Predicted group"),
     )
+    figure = labelled_cells(
+        "Predictions by Φ² fluctuations",
+        table,
+        "Predictions",
+        (0, max(map(max, ours.confusion))),
+        "{:,.0f}".format,
+    )
+    figure.height = 260
+    return figure
 
 
 def _tests(tests: list[RocTest]) -> Table:
-    rows = [(test.first, test.second, test.paired, test.p_value) for test in tests]
-    frame = pd.DataFrame(rows, columns=["First", "Second", "Paired", "p"])
-    return Table("Venkatraman's tests between ROC curves", frame, "Not corrected for their number.")
+    def name(curve: str) -> str:
+        measure, at, site = curve.partition(" at ")
+        return capital(MEASURES[measure]) + at + site
 
-
-def _methods(result: FluctuationsResult) -> str:
-    spec = result.spec
-    tuned = f"tuned in {spec.trials} Optuna trials" if spec.trials else "fitted with fixed settings"
-    return (
-        f"{preparation(spec)}In {result.people} people, Hoeffding's Φ² between the seed and the other members of each network ({', '.join(spec.networks)}) was averaged in non-overlapping windows of {', '.join(map(str, spec.windows))} samples."
-        " Its standard deviation across windows was z-scored on the training controls."
-        f" Within the training data, XGBoost ranked single networks, pairs and window lengths, and the best was {tuned}. Validation was by {VALIDATIONS[spec.validation]}."
+    frame = pd.DataFrame(
+        [(name(test.first), name(test.second), test.paired, test.p_value) for test in tests],
+        columns=["First", "Second", "Same people", "p"],
     )
+    return Table(
+        "Venkatraman’s tests between ROC curves",
+        frame,
+        "Not corrected for their number. The table above shows which measure has the higher AUC.",
+    )
+
+
+def _members(result: FluctuationsResult, name: str) -> tuple[str, str]:
+    """A network's seed and its other regions, in words."""
+    network = result.spec.networks[name]
+    if members := result.networks.get(name):
+        return listed(members.seed), listed(members.regions)
+    if network.coordinates and network.mask:
+        centres = listed(f"({', '.join(map(number, each))})" for each in network.coordinates)
+        return (
+            f"the voxels within {network.radius:g} mm of {centres}",
+            f"the other voxels of {network.mask}",
+        )
+    return listed(network.seed or []), listed(network.regions or [])
+
+
+def _networks(result: FluctuationsResult) -> Table:
+    rows = [(name, *_members(result, name)) for name in result.spec.networks]
+    return Table(
+        "What each network is made of",
+        pd.DataFrame(rows, columns=["Network", "Seed", "Other regions"]),
+        "Regions without a name go by their column, counted from 0." * bool(result.networks),
+    )
+
+
+def _methods(result: FluctuationsResult) -> list[str]:
+    spec, record = result.spec, result.scans
+    networks = "; ".join(
+        "{} (seed: {}; other members: {})".format(name, *_members(result, name))
+        for name in spec.networks
+    )
+    data = [
+        scans.about_people(record, spec, result.people),
+        scans.preparation(record, spec),
+        f"The network{'s were' if len(spec.networks) > 1 else ' was'} {networks}.",
+    ]
+    return [" ".join(filter(None, data)), " ".join(_analysis(result))]
+
+
+def _analysis(result: FluctuationsResult) -> Iterator[str]:
+    spec, lengths = result.spec, sorted(set(result.spec.windows))
+    yield f"Hoeffding’s Φ² between a network’s seed and each of its other members was averaged in non-overlapping windows of {listed(lengths)} samples, and its standard deviation across the windows was the feature."
+    others = (
+        f", and {listed(spec.compare_with.columns)} served as other features"
+        if spec.compare_with
+        else ""
+    )
+    yield f"For comparison, the same was done with Pearson’s correlation, and static Φ² was taken over the whole scan{others}."
+    yield "Features were standardised by the controls that the model was trained on."
+    choices = ["single networks and pairs of them"] * (len(spec.networks) > 1) + [
+        "lengths of window"
+    ] * (len(lengths) > 1)
+    if choices:
+        yield f"Within the training data, XGBoost ranked {listed(choices)}, and the best was used."
+    tuned = (
+        f"tuned in {counted(spec.trials, 'trial')} of a Bayesian search"
+        if spec.trials
+        else "fitted with fixed settings"
+    )
+    validation = {
+        "folds": f"{spec.folds} stratified folds",
+        "half_split": "a split in halves",
+        "by_site": "leaving out each site",
+        "cross_site": "training on each site and testing on each other",
+    }[spec.validation]
+    yield f"For each pair of groups, an XGBoost classifier was {tuned}, and validated by {validation}. ROC curves were compared by Venkatraman’s permutation tests."

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from trajecta.analyses.connectivity_fluctuations.spec import FluctuationsSpec, Measure
 from trajecta.analysis import Result
+from trajecta.connectivity.record import ScanRecord
 
 
 class Ranked(BaseModel):
@@ -48,11 +49,20 @@ class RocTest(BaseModel):
     p_value: float = Field(description="By permutation, and not corrected for the number of tests.")
 
 
+class Members(BaseModel):
+    """The regions of a network that had a signal in everyone."""
+
+    seed: list[str] = Field(description="Their mean was the seed's series.")
+    regions: list[str] = Field(description="The others.")
+
+
 class FluctuationsResult(Result):
     analysis: Literal["connectivity_fluctuations"] = Field(
         "connectivity_fluctuations", description="The kind of job."
     )
     people: int = Field(description="How many were analysed.")
+    scans: ScanRecord | None = Field(None, description="Null in results of version 0.1.")
+    networks: dict[str, Members] = Field({}, description="Of time courses; empty for images.")
     contrasts: list[Contrast] = Field(description="One for each pair of groups and each measure.")
     roc_tests: list[RocTest] = Field(description="Between measures, and between sites.")
     spec: FluctuationsSpec = Field(description="With its defaults filled in.")

@@ -1,36 +1,48 @@
 """The analysis as steps: features once, then each contrast, measure and split, then the tests."""
 
 import itertools
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import xgboost
 
 from trajecta.analyses.connectivity_fluctuations import artifacts, summary
-from trajecta.analyses.connectivity_fluctuations.result import FluctuationsResult
+from trajecta.analyses.connectivity_fluctuations.result import FluctuationsResult, Members
 from trajecta.analyses.connectivity_fluctuations.spec import FluctuationsSpec
 from trajecta.analyses.connectivity_fluctuations.splits import holdouts
 from trajecta.analysis import Result, Split, Step, Workspace, kept_table, library_versions
 from trajecta.connectivity.fluctuations import features
 from trajecta.connectivity.fluctuations.boosting import choose_and_predict
 from trajecta.connectivity.people import about_lengths, read_people, read_study
+from trajecta.connectivity.record import Cleaned, participants_table, record_scans
 from trajecta.errors import InputError, some
 from trajecta.io.scans.dataset import ImageScans, TimeCourses
+from trajecta.io.scans.regions import describe_regions
 lazy from trajecta.connectivity.extraction import Images, network_signals
 
 Work = Workspace[FluctuationsSpec]
-Measured = tuple[pd.DataFrame, pd.DataFrame, list[str]]  # the people, their features, warnings
 
 RANKED = 30  # options shown in the summary; the table has all
+
+
+class Measured(NamedTuple):
+    people: pd.DataFrame
+    features: pd.DataFrame
+    samples: list[int]
+    cleaned: Cleaned
+    networks: dict[str, Members]
+    warnings: list[str]
 
 
 def prepare(work: Work) -> Split:
     spec, dataset = work.spec, work.scans(work.spec.required_dataset())
     scans = spec.scans(dataset.summary)
-    if isinstance(dataset, ImageScans):
-        people, table, warnings = _of_images(work, dataset)
-    else:
-        people, table, warnings = _of_courses(work, dataset)
+    measured = (
+        _of_images(work, dataset) if isinstance(dataset, ImageScans) else _of_courses(work, dataset)
+    )
+    people, table, samples, cleaned, networks, warnings = measured
+    warnings += about_lengths(people, samples, spec)
     control, ids = spec.control_group(scans), people["participant"]
     groups = [control, *sorted(scans.groups.keys() - {control})]
     pairs: list[artifacts.Pair] = []
@@ -54,7 +66,11 @@ def prepare(work: Work) -> Split:
         others = features.from_columns(ids, source, key, other.columns)
         table = pd.concat([table, others], ignore_index=True)
     work.save(artifacts.FEATURES, table)
-    work.save(artifacts.PLAN, artifacts.Plan(pairs, len(people), dataset.summary.sha256, warnings))
+    record = record_scans(spec, dataset, people, samples, cleaned)
+    work.save(
+        artifacts.PLAN, artifacts.Plan(pairs, record, networks, dataset.summary.sha256, warnings)
+    )
+    work.save(kept_table("participants"), participants_table(dataset, people))
     tasks = [
         {"pair": at, "number": number, "measure": measure}
         for at, pair in enumerate(pairs)
@@ -69,8 +85,9 @@ def _of_images(work: Work, dataset: ImageScans) -> Measured:
     spec, people = work.spec, read_people(dataset, work.spec)
     signals = network_signals(images := Images(dataset, spec, people), spec.networks, work.control)
     table = features.measured(people["participant"], signals, sorted(set(spec.windows)))
-    lengths = about_lengths(people, list(images.samples.values()), spec)
-    return people, table, images.about_volumes() + lengths
+    return Measured(
+        people, table, list(images.samples.values()), images.cleaned(), {}, images.about_volumes()
+    )
 
 
 def _of_courses(work: Work, dataset: TimeCourses) -> Measured:
@@ -93,8 +110,17 @@ def _of_courses(work: Work, dataset: TimeCourses) -> Measured:
         for each in study.courses
     )
     table = features.measured(study.people["participant"], signals, sorted(set(spec.windows)))
-    lengths = about_lengths(study.people, list(map(len, study.courses)), spec)
-    return study.people, table, study.warnings + lengths
+    regions, about_table = describe_regions(scans, study.names)
+    members = {
+        name: Members(
+            seed=[regions[at].name for at in seed], regions=[regions[at].name for at in others]
+        )
+        for name, (seed, others) in kept.items()
+    }
+    samples = list(map(len, study.courses))
+    return Measured(
+        study.people, table, samples, study.cleaned, members, about_table + study.warnings
+    )
 
 
 def validate(work: Work, pair: int, number: int, measure: str) -> None:
@@ -161,12 +187,14 @@ def conclude(work: Work) -> Result:
     ]
     versions = library_versions("scipy", "scikit-learn", "optuna")
     return FluctuationsResult(
-        people=plan.people,
+        people=sum(plan.record.groups.values()),
+        scans=plan.record,
+        networks=plan.networks,
         warnings=plan.warnings + about_sites,
         data_sha256=plan.sha256,
         contrasts=contrasts,
         roc_tests=roc_tests,
         spec=spec,
         versions=versions | {"xgboost": xgboost.__version__},  # its package has two names
-        table_names=["features", *tables],
+        table_names=["features", "participants", *tables],
     )

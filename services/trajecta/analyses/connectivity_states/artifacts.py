@@ -9,12 +9,15 @@ from trajecta.analyses.connectivity_states.adjustment import Adjustment
 from trajecta.analyses.connectivity_states.result import States
 from trajecta.arrays import Floats, Singles
 from trajecta.artifact import Artifact
+from trajecta.connectivity.record import ScanRecord
 from trajecta.connectivity.states.results import KScore
+from trajecta.io.summary import Region
 
 
 @dataclass
 class Prepared:
-    regions: list[str]
+    regions: list[Region]
+    record: ScanRecord
     sha256: str
     warnings: list[str]
 

@@ -1,6 +1,6 @@
 """The result of `connectivity_states`."""
 
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,9 @@ from pydantic import BaseModel, Field
 
 from trajecta.analyses.connectivity_states.spec import StatesSpec
 from trajecta.analysis import Result
+from trajecta.arrays import Singles
 from trajecta.artifact import Artifact
+from trajecta.connectivity.record import ScanRecord
 from trajecta.connectivity.states.results import KScore, StateEvidence, StateTables
 from trajecta.errors import NotFoundError
 
@@ -43,6 +45,9 @@ class StatesResult(Result):
     )
     people: int = Field(description="How many were analysed.")
     regions: list[str] = Field(description="Those with signal in all of them.")
+    region_names: list[str] = Field([], description="Their names in the table of regions, if any.")
+    networks: list[str | None] = Field([], description="Their networks, where those are known.")
+    scans: ScanRecord | None = Field(None, description="Null in results of version 0.1.")
     windows: int = Field(description="Of all people together.")
     exemplars: int = Field(description="The windows at which the spread across edges peaks.")
     time_unit: Literal["seconds", "samples"] = Field(description="Of starts and dwell times.")
@@ -56,14 +61,32 @@ class StatesResult(Result):
     )
     spec: StatesSpec = Field(description="With its defaults filled in.")
 
+    def about(self, model: str | None) -> Self:
+        """With the states of one method only."""
+        if model is None:
+            return self
+        rows = [row for row in self.classification if row.method in (model, None)]
+        return self.model_copy(update={"states": [self.states_of(model)], "classification": rows})
+
+    def states_of(self, model: str | None) -> States:
+        for each in self.states:
+            if model in (each.id, None):
+                return each
+        raise NotFoundError(f"There is no such model. They are m1 to m{len(self.spec.methods)}.")
+
+    def mean_connectivity(self, states: States) -> dict[str, Singles]:
+        """For each group, by state and edge."""
+        kept = self._load(TABLES.of(states.id))
+        return dict(zip(kept.groups[1:], kept.means[1:], strict=True))
+
     def _table(self, name: str, model: str | None) -> pd.DataFrame:
         if name == "classification":
             table = pd.DataFrame([row.model_dump() for row in self.classification])
             table[["low", "high"]] = table.pop("auc_interval").tolist()
             return table.drop(columns="auc_within_sites_interval")
-        if (model := model or "m1") not in [each.id for each in self.states]:
-            raise NotFoundError(f"There is no such model. They are m1 to m{len(self.states)}.")
-        kept = self._load(TABLES.of(model))
+        kept = self._load(TABLES.of(self.states_of(model).id))
+        if name in ("participants", "predictions"):
+            return super()._table(name, model)
         if name != "matrices":
             return pd.DataFrame(getattr(kept, name))
         first, second = np.array(self.regions)[np.array(np.triu_indices(len(self.regions), 1))]

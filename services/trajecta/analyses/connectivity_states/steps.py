@@ -1,5 +1,7 @@
 """The analysis as steps: windows once, then each method on everyone and on each training fold."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 
@@ -12,7 +14,7 @@ from trajecta.analyses.connectivity_states.result import (
     StatesResult,
 )
 from trajecta.analyses.connectivity_states.spec import Classify, Work
-from trajecta.analysis import Result, Split, Step, library_versions
+from trajecta.analysis import Result, Split, Step, kept_table, library_versions
 from trajecta.arrays import Bools, Floats, Ints, Singles
 from trajecta.connectivity.nuisances import read_nuisances
 from trajecta.connectivity.people import (
@@ -22,6 +24,7 @@ from trajecta.connectivity.people import (
     read_study,
     with_complete_regions,
 )
+from trajecta.connectivity.record import participants_table, record_scans
 from trajecta.connectivity.states import evidence, features
 from trajecta.connectivity.states.describe import describe
 from trajecta.connectivity.states.elbow import elbow, scan_k
@@ -32,6 +35,7 @@ from trajecta.connectivity.windows import about_window, correlator, slide
 from trajecta.errors import InputError, some
 from trajecta.io.dataset import ScanDataset
 from trajecta.io.scans.dataset import TimeCourses
+from trajecta.io.scans.regions import describe_regions
 from trajecta.io.tables.table import Table
 from trajecta.statistics.classifiers import held_out_scores
 from trajecta.statistics.validation import (
@@ -51,6 +55,7 @@ TABLE_NAMES = [
     "group_tests",
     "pca",
     "nuisances",
+    "participants",
 ]
 STRONG_LINKS = {"spearman_rho": 0.3, "epsilon_squared": 0.15}
 
@@ -58,7 +63,7 @@ STRONG_LINKS = {"spearman_rho": 0.3, "epsilon_squared": 0.15}
 def prepare(work: Work) -> Split:
     spec, dataset = work.spec, work.scans(work.spec.required_dataset())
     scans = spec.scans(dataset.summary)
-    people, courses, names, has_signal, warnings = _study(work, dataset)
+    people, courses, names, has_signal, warnings, cleaned = _study(work, dataset)
     if has_signal.sum() < 3:
         raise InputError(" ".join(["States need three regions.", *warnings]), field="dataset")
     courses = [each if has_signal.all() else each[:, has_signal] for each in courses]
@@ -82,8 +87,15 @@ def prepare(work: Work) -> Split:
     work.save(artifacts.ADJUSTMENT, adjusting)
     warnings += about_lengths(people, list(map(len, courses)), spec) + about_window(people, spec)
     warnings += adjusting.about_gaps()
-    regions, warnings = np.array(names)[has_signal].tolist(), spec.about_reading(scans) + warnings
-    work.save(artifacts.PREPARED, artifacts.Prepared(regions, dataset.summary.sha256, warnings))
+    regions, about_table = describe_regions(scans, names)
+    prepared = artifacts.Prepared(
+        list(itertools.compress(regions, has_signal)),
+        record_scans(spec, dataset, people, list(map(len, courses)), cleaned),
+        dataset.summary.sha256,
+        spec.about_reading(scans) + about_table + warnings,
+    )
+    work.save(artifacts.PREPARED, prepared)
+    work.save(kept_table("participants"), participants_table(dataset, people))
 
     folds = range(people["fold"].max() + 1 if spec.classify else 0)
     methods = range(len(spec.methods))
@@ -114,7 +126,9 @@ def _study(work: Work, dataset: ScanDataset) -> Study:
     assert spec.regions is not None
     courses, names = region_courses(images, spec.regions, control)
     spec.check_size(sum(map(len, courses)), len(names), work.memory)
-    study = with_complete_regions(images.people, courses, names, np.ones(len(names), bool), [])
+    study = with_complete_regions(
+        images.people, courses, names, np.ones(len(names), bool), [], images.cleaned()
+    )
     return study._replace(warnings=images.about_volumes() + study.warnings)
 
 
@@ -239,11 +253,7 @@ def conclude(work: Work) -> Result:
     people, index = work.load(artifacts.PEOPLE), work.load(artifacts.WINDOW_INDEX)
     described = [work.load(artifacts.DESCRIBED.of(at)) for at in range(len(spec.methods))]
     states = [each.states for each in described]
-    rows = []
-    if spec.classify:
-        for at, each in enumerate(states):
-            rows += _classified(work, str(at), people, method=each.id, algorithm=each.algorithm)
-        rows += _classified(work, "baseline", people)
+    rows = _classified(work, people, states) if spec.classify else []
     scans = work.load(artifacts.K_SCAN)
     warnings = [said for each in states for said in _about_one_state(each)]
     warnings += about.warnings + [said for each in described for said in each.warnings]
@@ -255,7 +265,10 @@ def conclude(work: Work) -> Result:
         )
     return StatesResult(
         people=len(people),
-        regions=about.regions,
+        regions=[str(each.header) for each in about.regions],
+        region_names=[str(each.name) for each in about.regions],
+        networks=[each.network for each in about.regions],
+        scans=about.record,
         windows=len(index),
         exemplars=index["is_exemplar"].sum(),
         time_unit="seconds" if people["tr"].notna().all() else "samples",
@@ -269,7 +282,7 @@ def conclude(work: Work) -> Result:
         spec=spec,
         data_sha256=about.sha256,
         versions=library_versions("scipy", "scikit-learn", "pandas"),
-        table_names=[*TABLE_NAMES, "classification"] if rows else TABLE_NAMES,
+        table_names=[*TABLE_NAMES, "classification", "predictions"] if rows else TABLE_NAMES,
     )
 
 
@@ -283,23 +296,25 @@ def _about_one_state(states: States) -> list[str]:
     return []
 
 
-def _classified(
-    work: Work, source: str, people: pd.DataFrame, **origin: str
-) -> list[Classification]:
-    truths = [part.to_numpy() for _, part in people.groupby("fold")["is_case"]]
-    folds, rows = [work.load(artifacts.SCORES.of(source, fold)) for fold in range(len(truths))], []
-    by_fold = people.sort_values("fold", kind="stable")
-    for kind, names in folds[0].items():
-        for name in names:
+def _classified(work: Work, people: pd.DataFrame, states: list[States]) -> list[Classification]:
+    """Also keeps the table `predictions`."""
+    by_fold = people.sort_values("fold", kind="stable")[["participant", "site", "is_case", "fold"]]
+    truths = [part.to_numpy() for _, part in by_fold.groupby("fold")["is_case"]]
+    sources = {str(at): (each.id, each.algorithm) for at, each in enumerate(states)}
+    rows, predictions = [], []
+    for source, (method, algorithm) in (sources | {"baseline": (None, None)}).items():
+        folds = [work.load(artifacts.SCORES.of(source, fold)) for fold in range(len(truths))]
+        for kind, name in ((kind, name) for kind, names in folds[0].items() for name in names):
             scores = [fold[kind][name] for fold in folds]
             auc, interval = auc_over_folds(truths, scores)
-            row = Classification(
-                **origin, features=kind, classifier=name, auc=auc, auc_interval=interval
-            )
+            named = {"method": method, "features": kind, "classifier": name}
+            row = Classification(**named, algorithm=algorithm, auc=auc, auc_interval=interval)
             held = np.concatenate(truths), np.concatenate(scores)
             if kind != "site" and (
                 within := auc_within_sites(*held, by_fold["fold"], by_fold["site"])
             ):
                 row.auc_within_sites, row.auc_within_sites_interval = within
             rows.append(row)
+            predictions.append(by_fold.assign(**named, score=held[1]).astype({"method": "str"}))
+    work.save(kept_table("predictions"), pd.concat(predictions, ignore_index=True))
     return rows

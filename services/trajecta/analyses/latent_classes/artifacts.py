@@ -44,12 +44,12 @@ class Compared:
 # Kept with the result.
 PATIENTS = Artifact("patients", Patients, keep=True)
 COHORT = Artifact("cohort", Cohort, keep=True)
+PREPARED = Artifact("prepared", Prepared, keep=True)
+COURSES = Artifact("courses", Courses, keep=True)
 FITTED = Artifact("fitted", Fitted, keep=True)  # by model
 POSTERIORS: Artifact[Singles] = Artifact("posteriors", np.ndarray, keep=True)  # by model
 
 # Between steps.
-PREPARED = Artifact("prepared", Prepared)
-COURSES = Artifact("courses", Courses)
 SAMPLE = Artifact("sample", Courses)  # on which starts are tried
 MAXIMA = Artifact("maxima", list[Maximum])  # by method and batch of starts
 SUMMARIES = Artifact("summaries", list[ClassModel])  # by method and first k

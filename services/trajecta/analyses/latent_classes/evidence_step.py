@@ -22,6 +22,7 @@ from trajecta.evidence.verdict import judge
 from trajecta.models import KMedoids
 
 MOST_PATIENTS, MOST_VISITS, FEWEST_PATIENTS = 1000, 50_000, 100
+FEWEST_TO_CONFOUND = 40  # with fewer patients, a high kappa is often chance
 
 
 def examine(work: Work) -> None:
@@ -34,7 +35,7 @@ def examine(work: Work) -> None:
     at_entry = work.load(artifacts.PATIENTS).at_entry(draft.cohort.biomarkers)
     follow_up = audit(cohort, labels, at_entry)
     # The classes of a joint model are meant to differ in how long their patients are seen.
-    kappa = 0 if model.joint else follow_up.kappa
+    kappa = 0 if model.joint or len(labels) < FEWEST_TO_CONFOUND else follow_up.kappa
     verdict, sentence = judge(
         groups,
         p_value,
@@ -44,21 +45,27 @@ def examine(work: Work) -> None:
         allows_for_dropout=True,
         kind="classes",
     )
+    if len(groups) == 1 and {"binary", "zero_inflated_poisson"} & set(model.families):
+        sentence += " With values like these, though, the test often misses a gap."
     evidence = ClassEvidence(
         model=model.id,
         verdict=verdict,
-        sentence=sentence if model.k > 1 else _about_one_class(draft.models),
+        sentence=sentence if model.k > 1 else _about_one_class(model, draft.models),
         p_value=p_value,
         distinct_groups=groups,
         gap=gap,
         patients=tested,
         follow_up=follow_up,
-        dtw=_with_dtw(work, model.k, cohort, labels, sample) if model.k > 1 else None,
+        dtw=_with_dtw(work, model.k, cohort, labels, sample)
+        if model.k > 1 and work.has_data()
+        else None,
     )
     work.save(artifacts.EVIDENCE, evidence)
 
 
-def _about_one_class(models: list[ClassModel]) -> str:
+def _about_one_class(own: ClassModel, models: list[ClassModel]) -> str:
+    if own.rank != 1:
+        return "This model has one class, so there is nothing to test."
     rivals = [model for model in models if model.k > 1 and model.rank]
     if not rivals:
         return "Only models with one class were fitted."

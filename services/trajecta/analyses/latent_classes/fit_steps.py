@@ -16,6 +16,8 @@ from trajecta.latent.options import ClassMethod
 from trajecta.latent.search import Maximum, batches
 from trajecta.latent.summary import summarise
 
+SMALLEST_CLASS = 3  # however small the cohort
+
 
 def plan(spec: LatentClassesSpec, prepared: Prepared, share: float) -> list[list[Step]]:
     """Two rounds, which depend on the spec and the data but not on the workers."""
@@ -71,7 +73,10 @@ def finish(work: Work, index: int, ks: list[int]) -> None:
         model = model.model_copy(update=dict(summarise(fit, posteriors)))
         model.starts = len(best.values) if k > 1 else 1
         model.starts_at_best = best.starts_at_best if k > 1 else 1
-        model.admissible = k == 1 or spec.admissibility.allows(model.sizes, len(courses))
+        model.admissible = k == 1 or (
+            model.sizes[-1] >= SMALLEST_CLASS
+            and spec.admissibility.allows(model.sizes, len(courses))
+        )
         models.append(model)
 
         saved = finisher.saved(fit, model.id, method, reading)

@@ -17,7 +17,7 @@ from trajecta.outcomes.survival.landmark import Study
 
 def compare_covariates(work: Work) -> None:
     draft = work.load(DRAFT).attach(work.load)
-    posteriors, saved = draft.posteriors(draft.model()), draft.saved_model()
+    posteriors, saved = draft.posteriors(draft.model()), draft.fitted(draft.model())
     covariates = work.load(artifacts.PATIENTS).covariates
     assert covariates is not None
     covariates = covariates[work.load(artifacts.COHORT).reason < 0]
@@ -54,5 +54,5 @@ def compare_survival(work: Work) -> None:
     labels = draft.included_labels(draft.model())
     study = Study(sources, reading.biomarkers, reading.outcomes, reading.included.cohort, labels)
     covariates = as_covariates(spec.covariates)
-    compared = analyse_survival(work, study, draft.saved_model(), spec.survival, covariates)
+    compared = analyse_survival(work, study, draft.fitted(draft.model()), spec.survival, covariates)
     work.save(artifacts.SURVIVAL, compared)

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from trajecta.analyses.inline import InlineVisits
 from trajecta.analysis import Inputs, Step, Workspace
-from trajecta.cohort.checks import check_descriptors, check_missing_keys, check_table
+from trajecta.cohort.checks import check_descriptors, check_named_keys, check_table
 from trajecta.cohort.options import Covariates, as_covariates
 from trajecta.errors import InputError
 from trajecta.latent.capacity import check_capacity
@@ -50,7 +50,11 @@ class LatentClassesSpec(ClassOptions, InlineVisits):
         summary = inputs.summary(self.required_dataset())
         patient = check_table(self, summary)
         self.check_methods()
-        check_missing_keys(self, self.patient_table, summary, inputs)
+        check_named_keys(self, self.patient_table, summary, inputs)
+        for name in (each.column for each in self.model_covariates()):
+            if "*" in name and not summary.find(name):
+                message = f"{name!r} is no covariate. The only interaction is as in 'male*time'."
+                raise InputError(message, field="methods")
         check_descriptors(self.descriptors(), self, self.patient_table, summary, inputs)
         if self.bootstrap and not any(k - 1 in m.ks for m in self.methods for k in m.ks):
             message = "It tests k against one fewer, so a method must list both."

@@ -4,6 +4,7 @@ from trajecta.analyses.latent_classes import artifacts, bootstrap_step, fit_step
 from trajecta.analyses.latent_classes.model_summary import ClassModel
 from trajecta.analyses.latent_classes.result import DRAFT, LatentClassesResult
 from trajecta.analyses.latent_classes.spec import Work
+from trajecta.analyses.selected import ERASED
 from trajecta.analysis import Result, Split, Step, library_versions
 from trajecta.cohort.options import as_covariates
 from trajecta.cohort.patients import Patients, Sources
@@ -39,6 +40,7 @@ def prepare(work: Work) -> Split:
 
     sample = searched(courses, spec.seed)
     about_data = sources.visits.warnings + warnings.about_values(spec, sample)
+    about_data += warnings.about_times(courses.time)
     about_data += about_cohort(cohort.summary, sources.visits.spec, spec.min_visits == 1)
     about_data += reading.outcomes.warnings if reading.outcomes else []
     prepared = artifacts.Prepared(
@@ -66,19 +68,37 @@ def select(work: Work) -> Split | Result:
         selected=selected.id,
         searched_patients=prepared.searched,
         warnings=warnings.about_selection(spec, models, selected) + prepared.warnings,
+        data_warnings=prepared.warnings,
         spec=spec,
         data_sha256=prepared.sha256,
         versions=library_versions("scipy", "pandas"),
-        table_names=table_names + ["incidence"] * selected.joint,
+        table_names=table_names,
     ).attach(work.load)
-    result.warnings += warnings.about_estimates(result.table("estimates"))
-    parts = [EXAMINE] * spec.evidence + [COMPARE] * bool(spec.covariates)
-    parts += [FOLLOW] * (spec.survival is not None and not selected.joint)
-    parts += bootstrap_step.plan(result, BOOTSTRAP_SHARE)
-    if not parts:
-        return result
+    result.warnings += warnings.about_outliers(result)
+    return _examine(work, result, bootstrap_step.plan(result, BOOTSTRAP_SHARE))
+
+
+def examine_model(work: Work, model: str) -> Split:
+    """The first step for another model of a finished job."""
+    earlier = work.examined()
+    assert isinstance(earlier, LatentClassesResult)
+    return _examine(work, earlier.blank_for(model).attach(work.load), [])
+
+
+def _examine(work: Work, result: LatentClassesResult, draws: list[Step]) -> Split:
+    """What is worked out for one model only."""
+    spec, model = work.spec, result.model()
+    result.warnings[:0] = warnings.about_model(model, result.table("estimates"))
+    result.table_names += ["incidence"] * model.joint
+    with_survival = spec.survival is not None and not model.joint
+    if not work.has_data():
+        result.warnings.append(
+            ERASED.format("the agreement with DTW" + " and survival" * with_survival)
+        )
+        with_survival = False
+    parts = [EXAMINE] * spec.evidence + [COMPARE] * bool(spec.covariates) + [FOLLOW] * with_survival
     work.save(DRAFT, result)
-    return Split(parts, Step.of(conclude, "concluding", 0))
+    return Split(parts + draws, Step.of(conclude, "concluding", 0, with_survival=with_survival))
 
 
 def _rank(models: list[ClassModel]) -> ClassModel:
@@ -90,16 +110,17 @@ def _rank(models: list[ClassModel]) -> ClassModel:
     return alike[0]
 
 
-def conclude(work: Work) -> Result:
+def conclude(work: Work, with_survival: bool) -> Result:
     spec, result = work.spec, work.load(DRAFT)
-    bootstrap_step.gather(work, result)
+    if result.described is None:
+        bootstrap_step.gather(work, result)
     if spec.evidence:
         result.evidence = work.load(artifacts.EVIDENCE)
     if spec.covariates:
         compared = work.load(artifacts.COMPARED)
         result.table_names += compared.table_names
         result.warnings += compared.warnings
-    if spec.survival and not result.model().joint:
+    if with_survival:
         outlived = work.load(artifacts.SURVIVAL)
         result.survival = outlived.figures
         result.warnings += [each for each in outlived.warnings if each not in result.warnings]

@@ -4,11 +4,14 @@ import numpy as np
 import pandas as pd
 
 from trajecta.analyses.latent_classes.model_summary import ClassModel
+from trajecta.analyses.latent_classes.result import LatentClassesResult
 from trajecta.analyses.latent_classes.spec import LatentClassesSpec
+from trajecta.arrays import Floats
 from trajecta.cohort.scaling import bounds
-from trajecta.errors import some
+from trajecta.errors import counted, some
 from trajecta.latent.courses import Courses
 
+OUTLIERS = 3
 SKEWED, PILED = 1.5, 0.1
 POOR_ENTROPY, UNSURE = 0.6, 0.7
 
@@ -38,15 +41,23 @@ def about_values(spec: LatentClassesSpec, sample: Courses) -> list[str]:
     return found
 
 
+def about_times(time: Floats) -> list[str]:
+    low, high = np.quantile(time, [0.02, 0.98])
+    if high > low and (far := (np.abs(time - np.clip(time, low, high)) > 5 * (high - low)).sum()):
+        said = (
+            f"{counted(far, 'visit lies', 'visits lie')} far outside the times {low:g} to {high:g}"
+        )
+        return [f"{said} of nearly all others, and can bend the curves. Check the column of time."]
+    return []
+
+
 def about_selection(
     spec: LatentClassesSpec, models: list[ClassModel], selected: ClassModel
 ) -> list[str]:
     found, ranked = [], [model for model in models if model.rank]
     lowest = min(ranked, key=lambda model: model.bic or 0)
     if not selected.admissible:
-        found.append(
-            f"No model is admissible. {selected.id} is the best, with {_smallest(selected)}."
-        )
+        found.append("No model is admissible.")
     elif not lowest.admissible:
         found.append(
             f"{lowest.id} has a lower BIC, but is not admissible, with {_smallest(lowest)}. "
@@ -55,17 +66,6 @@ def about_selection(
     ks = spec.methods[selected.method].ks
     if selected.k == ks[-1] > ks[0]:
         found.append(f"The selected model has the most classes that were tried, {selected.k}.")
-    if selected.starts > 1 and selected.starts_at_best == 1:
-        found.append(
-            f"Only one of {selected.starts} starts reached the maximum of {selected.id}, so there "
-            "may be a higher one. Try more starts."
-        )
-    least_sure = min(each.mean_posterior or 0 for each in selected.classes)
-    if selected.entropy is not None and (selected.entropy < POOR_ENTROPY or least_sure < UNSURE):
-        found.append(
-            f"Many patients' classes are uncertain: the entropy is {selected.entropy:.2f}, "
-            f"and the lowest mean posterior of a class is {least_sure:.2f}."
-        )
     if others := [model.id for model in models if model.converged and not model.rank]:
         found.append(
             f"The BIC of {some(others)} does not compare with that of the first method, since "
@@ -77,13 +77,40 @@ def about_selection(
 
 
 def _smallest(model: ClassModel) -> str:
+    if model.sizes[-1] == 0:
+        return "a class that is nobody's likeliest"
     return f"a class of only {model.sizes[-1]:,} of {sum(model.sizes):,} patients"
 
 
-def about_estimates(estimates: pd.DataFrame) -> list[str]:
-    if not (count := int(estimates["se"].isna().sum())):
+def about_outliers(result: LatentClassesResult) -> list[str]:
+    """A few patients who get a class of their own can hide the classes of the rest."""
+    lowest = min((model for model in result.models if model.rank), key=lambda m: m.bic or 0)
+    few = [at for at, size in enumerate(lowest.sizes) if 0 < size <= OUTLIERS]
+    if lowest.admissible or not few or len(few) == lowest.k:
         return []
-    return [
-        f"{count} estimates have no standard error, since the data leave them open. That happens "
-        "where a class has no events, or never has one of the two values of a binary biomarker."
-    ]
+    labels = result.labels(lowest.id)
+    who = some(labels["patient"][labels["cluster"].isin(few)], 10)
+    return [f"In {lowest.id}, patient {who} is in a class apart. Check the values for mistakes."]
+
+
+def about_model(model: ClassModel, estimates: pd.DataFrame) -> list[str]:
+    found = [] if model.admissible else [f"{model.id} is not admissible, with {_smallest(model)}."]
+    if model.starts > 1 and model.starts_at_best == 1:
+        found.append(
+            f"Only one of {model.starts} starts reached the maximum of {model.id}, so there "
+            "may be a higher one. Try more starts."
+        )
+    least_sure = min(each.mean_posterior or 0 for each in model.classes)
+    if model.entropy is not None and (model.entropy < POOR_ENTROPY or least_sure < UNSURE):
+        found.append(
+            f"Many patients' classes are uncertain: the entropy is {model.entropy:.2f}, "
+            f"and the lowest mean posterior of a class is {least_sure:.2f}."
+        )
+    if len(names := estimates["term"][estimates["se"].isna()].unique()):
+        found.append(
+            f"The data leave {some(names)} open, with no standard error. That happens where a "
+            "class has no events, or never has one of the values of a covariate or a biomarker."
+        )
+    if model.k > 1 and (model.n_parameters or 0) > (patients := sum(model.sizes)):
+        found.append(f"With more parameters than its {patients} patients, {model.id} is not sure.")
+    return found

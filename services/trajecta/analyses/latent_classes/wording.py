@@ -8,6 +8,7 @@ import pandas as pd
 from trajecta.analyses.latent_classes.model_summary import ClassModel
 from trajecta.analyses.latent_classes.result import LatentClassesResult
 from trajecta.cohort.transforms import transform_named
+from trajecta.errors import counted
 from trajecta.latent.biomarker import Biomarker
 from trajecta.latent.design import Design
 from trajecta.latent.families import CensoredNormal
@@ -15,7 +16,8 @@ from trajecta.latent.link import SplineLink
 from trajecta.latent.normal import Normal
 from trajecta.latent.search import ITERATIONS
 from trajecta.report import cohort, survival
-from trajecta.report.blocks import number, verdict
+from trajecta.report.naming import Naming
+from trajecta.report.words import number, verdict
 from trajecta.schema import p_text
 
 CURVES = {"linear": "a straight line", "quadratic": "a quadratic curve", "cubic": "a cubic curve"}
@@ -54,53 +56,63 @@ def curves_are(result: LatentClassesResult, name: str) -> str:
     return f"The model's {'means' if is_mean else 'medians'}{at}"
 
 
-def finding(result: LatentClassesResult, curves: pd.DataFrame) -> list[str]:
+def finding(result: LatentClassesResult, curves: pd.DataFrame, naming: Naming) -> list[str]:
     model, patients = result.model(), result.cohort
-    classes = "one class" if model.k == 1 else f"{model.k} classes"
-    found = [
-        f"The selected model ({form(model)}) has {classes}, in {patients.included:,} of {patients.patients:,} patients."
-    ]
+    which = (
+        f"Model {model.id}, which was not selected," if result.described else "The selected model"
+    )
+    said = f"{which} has {counted(model.k, 'class', 'classes')} ({form(model)}), in {patients.included:,} of {patients.patients:,} patients."
+    found = [" ".join([said, *cohort.use_of_values(naming)])]
     if evidence := result.evidence:
         found.append(verdict(evidence.verdict, evidence.sentence))
     elif model.k > 1:
-        found[0] += " Whether they are real was not tested."
+        found[0] += " Whether the classes are real was not tested."
+    observed, labels = result.observed(), result.included_labels(model)
     for cluster, size in enumerate(model.sizes):
+        # A curve says little at the very ends of its times, where few are seen.
+        times = observed.times[labels[observed.observed.owners] == cluster, 0]
+        ends = np.quantile(times, [0.05, 0.95]) if size else ()
         changes = []
         for name, own in curves[curves["cluster"] == cluster].groupby("biomarker", sort=False):
-            first, last = own.iloc[0], own.iloc[len(own) // 2]
-            changes.append(
-                f"{cohort.measured(result.spec, str(name))} goes from {number(first['value'])} at time {number(first['time'])} to {number(last['value'])} at {number(last['time'])}"
+            nearest = (own.iloc[(own["time"] - end).abs().argmin()] for end in ends)
+            course = " to ".join(
+                f"{number(row['value'])} at {naming.at(row['time'])}" for row in nearest
             )
+            changes.append(f"{naming.title(str(name))} goes from {course}")
         found.append(
-            f"In class {cluster} ({size:,} patients), over the first half of the time in which they were seen, {'; '.join(changes)}."
+            f"In class {cluster} ({counted(size, 'patient')}), {'; '.join(changes)}."
+            if size
+            else f"Class {cluster} is nobody’s likeliest."
         )
-    return found + survival.finding(result.survival)
+    return found + survival.finding(result.survival, naming)
 
 
-def methods(result: LatentClassesResult, model: ClassModel) -> str:
-    spec, patients, design = result.spec, result.cohort, result.saved_model().design
+def methods(result: LatentClassesResult, naming: Naming) -> list[str]:
+    spec, patients, model = result.spec, result.cohort, result.model()
+    design = result.fitted(model).design
     enough = (
         "at least one value"
         if spec.min_visits == 1
         else f"at least {spec.min_visits} values of each biomarker"
     )
     enough += " and all covariates of the models" if spec.model_covariates() else ""
-    clock = cohort.clock(patients, spec.columns)
     depends = "values that were observed" + (
         ", and on the class through the event" if model.joint else ""
     )
-    parts = [
+    data = [
         f"Latent-class trajectory models were fitted by maximum likelihood to the {patients.included:,} of {patients.patients:,} patients with {enough}.",
-        f"Each value was taken at its own {clock[0].lower()}{clock[1:]}. None was filled in, which assumes that missed visits and dropout depend only on {depends}.",
-        *cohort.about_values(spec, patients.biomarkers),
+        f"Each value was taken at its own time, counted from {naming.origin}. None was filled in, which assumes that missed visits and dropout depend only on {depends}.",
+        *cohort.about_values(naming),
         *_search(result, model),
-        f"The selected model had {model.k} {'classes' if model.k > 1 else 'class'}.",
+    ]
+    fitted = [
+        f"This model had {counted(model.k, 'class', 'classes')}.",
         *(_biomarker(result, model, design, part) for part in design.biomarkers),
         *_other_parts(model, design),
         "Standard errors came from the observed information and the delta method.",
-        *_afterwards(result, model),
     ]
-    return " ".join(parts)
+    paragraphs = data, fitted, _afterwards(result, model, naming)
+    return [*(" ".join(each) for each in paragraphs), survival.methods(result.survival, naming)]
 
 
 def _search(result: LatentClassesResult, model: ClassModel) -> Iterator[str]:
@@ -109,7 +121,9 @@ def _search(result: LatentClassesResult, model: ClassModel) -> Iterator[str]:
         ks, compared = [each.k for each in fitted], sum(each.rank is not None for each in fitted)
         classes = f"{min(ks)} to {max(ks)}" if min(ks) < max(ks) else str(ks[0])
         yield f"Of {len(result.models)} models that were tried, {len(fitted)} converged, with {classes} classes."
-        if compared > 1:
+        if result.described:
+            yield f"This one was asked for by name, and the selected model is {result.selected}."
+        elif compared > 1:
             least = result.spec.admissibility.smallest_allowed(model.k, 1)
             among = (
                 f"among those with no class under {100 * least:.2g}% of patients"
@@ -123,7 +137,7 @@ def _search(result: LatentClassesResult, model: ClassModel) -> Iterator[str]:
             if result.searched_patients < result.cohort.included
             else ""
         )
-        yield f"Its {model.starts} random starts were each optimised for up to {ITERATIONS} quasi-Newton iterations{sample}; {model.starts_at_best} reached the highest log-likelihood."
+        yield f"Each random start ({model.starts} in all) was optimised for up to {ITERATIONS} quasi-Newton iterations{sample}; {model.starts_at_best} reached the highest log-likelihood."
 
 
 def _biomarker(
@@ -178,24 +192,22 @@ def _other_parts(model: ClassModel, design: Design) -> Iterator[str]:
         yield f"The event was modelled jointly, with a Weibull hazard in each class for it{causes}{adjusted}; patients were at risk from their entry."
 
 
-def _afterwards(result: LatentClassesResult, model: ClassModel) -> Iterator[str]:
+def _afterwards(result: LatentClassesResult, model: ClassModel, naming: Naming) -> Iterator[str]:
     if model.k > 1:
         yield "Patients were assigned to the class with their highest posterior probability."
     if tests := [each.bootstrap for each in result.models if each.bootstrap]:
-        own = (
-            f"; for the selected model, {p_text(model.bootstrap.p_value)}"
-            if model.bootstrap
-            else ""
-        )
+        own = f"; for this model, {p_text(model.bootstrap.p_value)}" if model.bootstrap else ""
         yield f"Numbers of classes were tested against one fewer by a parametric bootstrap of the likelihood ratio, with {tests[0].draws} draws of {tests[0].patients:,} patients{own}."
     if (evidence := result.evidence) and evidence.gap:
-        yield f"Classes were tested for gaps in {evidence.patients:,} patients, by whether fewer lay between two classes' curves than at either, and those without a gap were joined ({p_text(evidence.p_value)})."
+        yield f"Classes were tested for gaps in {evidence.patients:,} patients, by whether fewer lay between two classes' curves than at either, and those without a gap were joined."
+    if evidence and evidence.dtw:
+        yield f"For comparison, {evidence.dtw.patients:,} patients were clustered by k-medoids on dynamic time warping distances."
+    if "covariates" in result.table_names:
+        yield from cohort.about_covariates(result.table("covariates"), naming)
     if "comparisons" in result.table_names:
         odds = (
             ", and their odds ratios were estimated by the three-step maximum-likelihood method"
             if "odds_ratios" in result.table_names
             else ""
         )
-        yield f"To allow for misclassification, covariates were compared between classes by the method of Bolck, Croon and Hagenaars{odds}."
-    if result.survival:
-        yield survival.methods(result.survival)
+        yield f"To allow for misclassification, they were also compared by the method of Bolck, Croon and Hagenaars{odds}."

@@ -17,7 +17,6 @@ from trajecta.cohort.cohort import Cohort
 from trajecta.cohort.patients import Patients
 from trajecta.cohort.preparation import LearnedPreparation
 from trajecta.cohort.summary import CohortSummary
-from trajecta.cohort.survival.reading import Outcomes
 from trajecta.evidence.result import Evidence
 from trajecta.models.state import Dendrogram, NeuronMap, State
 from trajecta.outcomes.survival.result import SurvivalComparison
@@ -105,7 +104,6 @@ AGREEMENT: Artifact[Floats] = Artifact("agreement", np.ndarray, keep=True)
 
 # Between steps.
 PREPARED = Artifact("prepared", Prepared)
-OUTCOMES = Artifact("outcomes", Outcomes)
 SERIES = Artifact("series", Series)  # filled and scaled
 SUMMARIES = Artifact("summaries", list[ModelSummary])
 EVIDENCE = Artifact("evidence", Evidence)

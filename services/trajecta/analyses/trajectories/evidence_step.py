@@ -1,4 +1,4 @@
-"""The step that weighs the evidence for the selected model."""
+"""The step that weighs the evidence for one model."""
 
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
@@ -104,8 +104,10 @@ def _covers(draft: TrajectoriesResult) -> tuple[str, bool]:
     model, total = draft.model(), len(draft.models)
     if total == 1:
         return "Only one model was tried.", True
+    if draft.described:
+        return f"The test does not allow for picking this model from {total:,}.", False
     if draft.spec.select_by != "separation":
-        return f"The model was selected from {total} without regard to gaps.", False
+        return f"The model was selected from {total:,} without regard to gaps.", False
     group = model.cohort, model.representation
     rivals = [each for each in draft.models if (each.cohort, each.representation) == group]
     if len(rivals) == total:

@@ -18,6 +18,7 @@ class ModelSummary(BaseModel):
     parameters: dict[str, bool | int | float | str | None] = Field(
         {}, description="Its settings, given or found."
     )
+    searched: list[str] = Field([], description="Those of them that were found from the data.")
     scores: dict[str, float] = Field({}, description="Of its own kind, such as a mixture's bic.")
     k: int | None = Field(None, description="The number of clusters.")
     sizes: list[int] = Field([], description="The patients in each cluster.")

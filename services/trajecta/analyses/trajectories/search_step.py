@@ -151,6 +151,7 @@ def _summary(
     if isinstance(outcome, Unfitted):
         summary.k, summary.reason = outcome
     else:
+        summary.searched = [name for name in outcome.settings_ if name not in options]
         summary.parameters |= outcome.settings_
         summary.scores, summary.k, summary.sizes = (
             outcome.scores_,

@@ -10,7 +10,7 @@ from trajecta.analyses.trajectories import presets
 from trajecta.analysis import Inputs, Step, Workspace
 from trajecta.clustering.capacity import check_capacity
 from trajecta.clustering.methods import SearchOptions
-from trajecta.cohort.checks import check_descriptors, check_missing_keys, check_table
+from trajecta.cohort.checks import check_descriptors, check_named_keys, check_table
 from trajecta.cohort.options import (
     Covariate,
     Covariates,
@@ -115,7 +115,7 @@ class TrajectoriesSpec(SearchOptions, Preparation, InlineVisits):
             biomarker_sets={name for group in self.sets() for name in group},
         )
         self._check_timelines()
-        check_missing_keys(self, self.patient_table, summary, inputs)
+        check_named_keys(self, self.patient_table, summary, inputs)
         check_descriptors(self.descriptors(), self, self.patient_table, summary, inputs)
         models = len(sets := self.sets()) * self.models_per_set()
         if not 0 < models <= MAX_MODELS:

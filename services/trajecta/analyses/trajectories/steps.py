@@ -1,5 +1,6 @@
 """The analysis as steps: prepare, search each set of biomarkers, select."""
 
+from trajecta.analyses.selected import ERASED
 from trajecta.analyses.trajectories import artifacts, sampling, selection, tiles, warnings
 from trajecta.analyses.trajectories.model_summary import ModelSummary
 from trajecta.analyses.trajectories.result import DRAFT, TrajectoriesResult
@@ -68,7 +69,7 @@ def _keep_patients(
     if spec.survival:
         # Now, so that outcomes that cannot be read end the job before it has clustered.
         values = [each.values for each in biomarkers.values()]
-        work.save(artifacts.OUTCOMES, read_outcomes(sources, spec.survival, values))
+        read_outcomes(sources, spec.survival, values)
     dropped: dict[str, Bools] = {}
     if spec.diagnosis:
         kept.diagnoses, dropped = read_diagnoses(sources, spec.diagnosis)
@@ -95,6 +96,8 @@ def select(work: Work) -> Split | Result:
         cohorts=prepared.cohorts,
         models=models,
         selected=selected.id if selected else None,
+        selection=selected and selection.how_selected(selected, models, spec.select_by),
+        data_warnings=prepared.warnings,
         warnings=warnings.about_selection(spec, models, selected, cohort)
         + prepared.warnings
         + about_cohort(cohort, spec)
@@ -104,15 +107,35 @@ def select(work: Work) -> Split | Result:
         versions=library_versions("scipy", "scikit-learn", "pandas", "minisom", "statsmodels"),
         table_names=table_names,
     )
-    parts = []  # what is worked out for the selected model only
-    if selected and spec.evidence:
-        parts.append(EXAMINE)
-    if selected and spec.survival:
-        parts.append(COMPARE_SURVIVAL)
-    if not parts:
+    return _examine(work, result, bool(spec.survival)) if selected else result
+
+
+def examine_model(work: Work, model: str) -> Split | Result:
+    """The first step for another model of a finished job."""
+    earlier = work.examined()
+    assert isinstance(earlier, TrajectoriesResult)
+    spec, result = work.spec, earlier.blank_for(model).attach(work.load)
+    found = result.model()
+    result.cohort = result.cohorts[found.cohort]
+    own = warnings.about_model(spec, found, result.cohort) + about_cohort(result.cohort, spec)
+    result.warnings = list(dict.fromkeys(own + result.warnings))
+    if found.rank is None:
+        return result
+    if spec.evidence:
+        series = result.prepared_view(found).preparation.apply(result.observed(found), spec)
+        work.save(artifacts.SERIES.of(found.cohort), series)
+    has_data = work.has_data()
+    if spec.survival and not has_data:
+        result.warnings.append(ERASED.format("survival"))
+    return _examine(work, result, bool(spec.survival) and has_data)
+
+
+def _examine(work: Work, result: TrajectoriesResult, with_survival: bool) -> Split | Result:
+    """What is worked out for one model only."""
+    if not (parts := [EXAMINE] * work.spec.evidence + [COMPARE_SURVIVAL] * with_survival):
         return result
     work.save(DRAFT, result)
-    return Split(parts, Step.of(conclude, "concluding", 0))
+    return Split(parts, Step.of(conclude, "concluding", 0, with_survival=with_survival))
 
 
 def _score_progression(work: Work, sets: range, models: list[ModelSummary]) -> None:
@@ -130,11 +153,11 @@ def _score_progression(work: Work, sets: range, models: list[ModelSummary]) -> N
             model.progression_majority, model.progression_p_value = score.majority, score.p_value
 
 
-def conclude(work: Work) -> Result:
+def conclude(work: Work, with_survival: bool) -> Result:
     result = work.load(DRAFT)
     if work.spec.evidence:
         result.evidence = work.load(artifacts.EVIDENCE)
-    if work.spec.survival:
+    if with_survival:
         compared = work.load(artifacts.SURVIVAL)
         result.survival = compared.figures
         result.warnings += compared.warnings

@@ -34,6 +34,21 @@ def about_selection(
         found.append(
             f"{len(failed)} of {len(models)} models could not be fitted; see their reason."
         )
+    return found + _about_samples(spec, selected, cohort)
+
+
+def about_model(spec: TrajectoriesSpec, model: ModelSummary, cohort: CohortSummary) -> list[str]:
+    """For one that was not selected."""
+    found = _about_samples(spec, model, cohort)
+    if model.rank and not model.admissible:
+        found.insert(0, f"This model is not admissible: {_faults(spec, model, cohort)}.")
+    return found
+
+
+def _about_samples(
+    spec: TrajectoriesSpec, selected: ModelSummary | None, cohort: CohortSummary
+) -> list[str]:
+    found = []
     if (sampling := cohort.sampling) and (selected is None or selected.from_samples(spec)):
         found.append(
             f"The clusters come from the best of {sampling.samples} samples of {sampling.size:,} "
@@ -69,5 +84,5 @@ def _faults(spec: TrajectoriesSpec, model: ModelSummary, cohort: CohortSummary) 
         if size < least
     ][:10]
     if model.noise > spec.admissibility.max_noise * cohort.included:
-        faults.append(f"{model.noise} of {cohort.included} patients are noise")
+        faults.append(f"it leaves {model.noise:,} of {cohort.included:,} patients as noise")
     return ", ".join(faults)

@@ -1,16 +1,20 @@
-"""A `trajectories` result in words: the finding, and a methods paragraph."""
+"""A `trajectories` result in words. Each sentence rests on a field of the result that records it."""
+
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
+from trajecta.analyses.trajectories.model_summary import ModelSummary
 from trajecta.analyses.trajectories.result import TrajectoriesResult
-from trajecta.analyses.trajectories.spec import TrajectoriesSpec
-from trajecta.cohort.summary import CohortSummary
+from trajecta.cohort.warnings import reasons_for_exclusion
+from trajecta.errors import counted
 from trajecta.evidence.result import Evidence
 from trajecta.models import MODELS
-from trajecta.report import survival
-from trajecta.report.blocks import number, verdict
-from trajecta.report.cohort import about_values, measured
+from trajecta.report import cohort, survival
+from trajecta.report.cohort import MOST_BIOMARKERS, MOST_CLUSTERS
+from trajecta.report.naming import Naming
+from trajecta.report.words import listed, number, percent, settings, spoken, verdict
 from trajecta.schema import p_text
 
 SCALES = {
@@ -21,125 +25,199 @@ SCALES = {
 }
 
 
-def finding(result: TrajectoriesResult, courses: pd.DataFrame) -> list[str]:
-    model, cohort = result.model(), result.cohort
-    if result.selected is None:
-        return [f"No method split the {cohort.included:,} included patients into groups."]
+def method_name(model: ModelSummary) -> str:
+    return f"{MODELS[model.algorithm].title} on {model.view.title}"
+
+
+def finding(result: TrajectoriesResult, courses: pd.DataFrame, naming: Naming) -> list[str]:
+    model, patients = result.model(), result.cohort
+    which = (
+        f"Model {model.id}, which was not selected," if result.described else "The selected model"
+    )
+    if model.rank is None:
+        who = which if result.described else "The search"
+        noise = f" It leaves {model.noise:,} of them as noise." if model.noise else ""
+        return [
+            f"{who} does not split the {counted(patients.included, 'included patient')} into groups.{noise}"
+        ]
     noise = f", leaving {model.noise:,} in none" if model.noise else ""
     found = [
-        f"The best model splits {cohort.included:,} of {cohort.patients:,} patients into {len(model.sizes)} groups{noise}."
+        " ".join(
+            [
+                f"{which} splits {patients.included:,} of {patients.patients:,} patients into {len(model.sizes)} groups{noise}.",
+                *cohort.use_of_values(naming),
+            ]
+        )
     ]
     if evidence := result.evidence:
         found.append(verdict(evidence.verdict, evidence.sentence))
     else:
-        found[0] += " Whether they are real was not tested."
-    for cluster, size in enumerate(model.sizes[:6]):
+        found[0] += " Whether the groups are real was not tested."
+    if model.progression_accuracy is not None:
+        found.append(_progression(model))
+    for cluster, size in enumerate(model.sizes[:MOST_CLUSTERS]):
         own = courses[courses["cluster"] == cluster]
         changes = (
-            f"{measured(result.spec, name)} {_change(own[own['biomarker'] == name], size)}"
-            for name in model.biomarkers[:3]
+            f"{naming.title(name)} {_change(own[own['biomarker'] == name], size, naming)}"
+            for name in model.biomarkers[:MOST_BIOMARKERS]
         )
-        found.append(f"In cluster {cluster} ({size:,} patients), on average, {'; '.join(changes)}.")
-    return found + survival.finding(result.survival)
+        found.append(
+            f"In cluster {cluster} ({counted(size, 'patient')}), on average, {'; '.join(changes)}."
+        )
+    more = {
+        "smaller cluster": len(model.sizes) - MOST_CLUSTERS,
+        "further biomarker": len(model.biomarkers) - MOST_BIOMARKERS,
+    }
+    if rest := [counted(count, what) for what, count in more.items() if count > 0]:
+        found.append(f"This report does not describe {listed(rest)}; the table “courses” has all.")
+    return found + survival.finding(result.survival, naming)
 
 
-def _change(course: pd.DataFrame, size: int) -> str:
+def _progression(model: ModelSummary) -> str:
+    assert model.progression_accuracy and model.progression_chance and model.progression_p_value
+    verb = "tell" if model.progression_p_value < 0.05 else "do not clearly tell"
+    return f"The clusters {verb} whose diagnosis worsens: Progression Accuracy is {percent(model.progression_accuracy)}, against {percent(model.progression_chance)} by chance ({p_text(model.progression_p_value)}, allowing for all models that were tried)."
+
+
+def _change(course: pd.DataFrame, size: int, naming: Naming) -> str:
     """Between the first and the last time at which enough patients were seen to give a mean."""
     most = course["count"].max()
     enough = course[course["count"] >= min(max(most / 10, 3), most)]
     first, last = enough.iloc[0], enough.iloc[-1]
-    said = f"goes from {number(first['mean'])} to {number(last['mean'])} between times {number(first['time'])} and {number(last['time'])}"
+    if len(enough) == 1:
+        return f"is {number(first['mean'])} at {naming.at(first['time'])}"
+    said = f"goes from {number(first['mean'])} at {naming.at(first['time'])} to {number(last['mean'])} at {naming.at(last['time'])}"
     if min(first["count"], last["count"]) < size:
         said += f" ({first['count']:,} and {last['count']:,} observed)"
     return said
 
 
-def _filling(spec: TrajectoriesSpec, cohort: CohortSummary) -> str:
-    filled, used = np.sum([(each.filled, each.used) for each in cohort.values.values()], axis=0)
-    if filled == 0:
-        return "No value had to be filled in."
-    gaps = f"Gaps ({filled / (filled + used):.0%} of values) were interpolated linearly in time"
-    if spec.fill == "model":
-        return f"{gaps} between a patient's values. Before the first and after the last, they took their expected value given that patient's values, under a linear mixed model of the cohort."
-    start = "the cohort's mean" if spec.fill_baseline == "cohort_mean" else "the first value"
-    return f"{gaps}, with the last value carried forward and {start} used for a missing baseline."
+def methods(result: TrajectoriesResult, courses: pd.DataFrame, naming: Naming) -> list[str]:
+    paragraphs = (
+        _preparation(result, naming),
+        _clustering(result),
+        _description(result, courses, naming),
+    )
+    return [*(" ".join(each) for each in paragraphs), survival.methods(result.survival, naming)]
 
 
-def _selection(result: TrajectoriesResult) -> str:
-    model, by = result.model(), result.spec.select_by
-    if by != "separation":
-        return f"by {by.replace('_', ' ')}"
-    if model.separated is None:
-        return "by silhouette"
-    if model.separated:
-        return "as having the most clusters that were all separated by gaps"
-    return "by silhouette, as no model of its kind had gaps between all its clusters"
+def _preparation(result: TrajectoriesResult, naming: Naming) -> Iterator[str]:
+    spec, patients = result.spec, result.cohort
+    names = listed(map(naming.title, patients.biomarkers))
+    if spec.columns is None:
+        yield f"Each patient’s series of {names} was taken as it was given."
+    else:
+        yield f"The biomarker{'s were' if len(patients.biomarkers) > 1 else ' was'} {names}. {_times(naming)}"
+        reasons = reasons_for_exclusion(spec, any_value=False)
+        rules = listed(
+            f"{reasons[step]} ({patients.excluded.get(step, 0):,})" for step in patients.steps
+        )
+        yield f"Patients were excluded for having {rules}, which left {patients.included:,} of {patients.patients:,}."
+        yield from cohort.about_values(naming)
+        yield _filling(result)
+    yield f"Values were {SCALES[spec.scale]}."
 
 
-def _test(evidence: Evidence) -> str:
-    if evidence.distinct_groups is None:  # a stored result of version 0.1
-        return f"Its silhouette was compared with the best in each of {len(evidence.null_silhouettes)} cohorts of {evidence.patients} patients drawn from a Gaussian copula with unimodal margins and the observed gaps ({p_text(evidence.p_value)})."
-    if evidence.gap is None:
-        return "Its clusters could not be tested for gaps."
-    return f"Clusters were tested for gaps in {evidence.patients:,} patients, by whether fewer lay between two centres than at either, with few neighbours reaching across, and those without a gap were joined ({p_text(evidence.p_value)})."
+def _times(naming: Naming) -> str:
+    patients = naming.cohort
+    said = f"Time counted from {naming.origin}."
+    if not patients.timeline:
+        return f"{said} Visits were taken as observed: each patient’s series had their own visits in order, with no common timeline."
 
-
-def methods(result: TrajectoriesResult) -> str:
-    spec, model, cohort = result.spec, result.model(), result.cohort
-    parts = []
-    for name, points in list((cohort.timeline or {}).items())[:1]:
-        alike = all(each == points for each in (cohort.timeline or {}).values())
-        shown = (
-            ", ".join(map(number, points))
+    def shown(points: list[float]) -> str:
+        times = (
+            listed(map(number, points))
             if len(points) <= 8
             else f"{number(points[0])} to {number(points[-1])}"
         )
-        unit = f" {cohort.time_unit}" if cohort.time_unit else ""
-        origin = " after each patient's first visit" if cohort.time_origin == "first_visit" else ""
-        origin = f" after {cohort.dates.start:%Y-%m-%d}" if cohort.dates else origin
-        parts.append(
-            f"Visits were matched to the nearest of {len(points)} time points ({shown}{unit}{origin}{'' if alike else f' for {name}, and their own for the other biomarkers'})."
-        )
-    if spec.columns:
-        period = " in that period" if cohort.timeline else ""
-        others = "".join(f", then for {name.replace('_', ' ')}" for name in spec.filters)
-        parts.append(
-            f"Patients were excluded for having fewer than {spec.min_visits} values of a biomarker{period}{others}, which left {cohort.included} of {cohort.patients}."
-        )
-        parts += about_values(spec, model.biomarkers)
-        parts.append(_filling(spec, cohort))
-    settings = ", ".join(
-        f"{name.replace('_', ' ')} {'none' if v is None else v if isinstance(v, str) else number(v)}"
-        for name, v in model.parameters.items()
+        return f"{times} {naming.unit or ''}".strip()
+
+    first, *others = patients.timeline.values()
+    times = (
+        shown(first)
+        if all(each == first for each in others)
+        else "; ".join(f"{shown(points)} for {name}" for name, points in patients.timeline.items())
     )
-    settings += "; " if settings else ""
-    rule = spec.admissibility
-    parts += [
-        f"Values were {SCALES[spec.scale]}.",
-        f"Of {len(result.models)} models, {MODELS[model.algorithm].title} on {model.view.title} ({settings}k = {model.k}) was selected {_selection(result)},",
-        f"preferring models with at most {rule.max_noise:.0%} noise and no cluster under {rule.min_cluster:.0%} of patients.",
-    ]
-    if (sampling := cohort.sampling) and model.from_samples(spec):
-        parts.append(
-            f"It was fitted to {sampling.samples} random samples of {sampling.size:,} patients; the fit with the lowest cost on a further sample, which also gave the silhouette, placed every patient by the nearest prototype."
-        )
+    beyond, superseded = np.sum(
+        [(each.off_timeline, each.superseded) for each in patients.values.values()], axis=0
+    )
+    lost = [f"{counted(beyond, 'value')} beyond it"] * bool(beyond) + [
+        f"{counted(superseded, 'value')} with a nearer one"
+    ] * bool(superseded)
+    return f"{said} Visits were matched to the nearest of {len(first):,} points on a timeline ({times}){f', leaving out {listed(lost)}' if lost else ''}."
+
+
+def _filling(result: TrajectoriesResult) -> str:
+    spec = result.spec
+    filled, used = np.sum(
+        [(each.filled, each.used) for each in result.cohort.values.values()], axis=0
+    )
+    if filled == 0:
+        return "No value had to be filled in."
+    gaps = f"Of the series’ points, {percent(filled / (filled + used))} were not measured. Gaps between a patient’s values were interpolated linearly in time."
+    if result.prepared_view(result.model()).preparation.filling.mixed_models:
+        return f"{gaps} Those before the first value or after the last took their expected value, given that patient’s values, under a linear mixed model of the cohort."
+    start = "the cohort’s mean" if spec.fill_baseline == "cohort_mean" else "the first value"
+    return f"{gaps} The last value was carried forward, and a missing baseline took {start}."
+
+
+def _clustering(result: TrajectoriesResult) -> Iterator[str]:
+    spec, model = result.spec, result.model()
+    options = "; ".join(filter(None, [settings(dict(model.parameters)), f"k = {model.k}"]))
+    yield f"Patients were clustered by {method_name(model)} ({options})."
+    if model.searched:
+        yield f"Of these settings, {listed(map(spoken, model.searched))} {'were' if len(model.searched) > 1 else 'was'} found from the data."
+    if (sampling := result.cohort.sampling) and model.from_samples(spec):
+        yield f"It was fitted to {sampling.samples} random samples of {sampling.size:,} patients; the fit with the lowest cost on a further sample, which also gave the silhouette, placed every patient by the nearest centre."
     elif model.silhouette_sample:
-        parts.append(f"Its silhouette is that of {model.silhouette_sample:,} random patients.")
+        yield f"Its silhouette is that of {model.silhouette_sample:,} random patients."
+    if len(result.models) > 1:
+        yield from _selection(result)
     if evidence := result.evidence:
-        parts.append(_test(evidence))
-        parts.append(
-            f"{evidence.covers} Stability was the mean Jaccard index over {evidence.stability.resamples} bootstrap samples."
-        )
-    if spec.fill == "model" and (
-        not cohort.timeline or any(n.filled for n in cohort.values.values())
-    ):
-        parts.append(
-            "Where a cluster's patients were not all seen at the same times, its mean course was estimated by a linear mixed model."
-        )
-    if result.survival:
-        parts.append(survival.methods(result.survival))
-    if spec.covariates:
-        parts.append(
-            "Covariates were compared by Welch's tests, or chi-square or exact tests, with Holm's correction."
-        )
-    return " ".join(parts)
+        yield _test(evidence, model)
+        if any(evidence.stability.jaccard):
+            yield f"Stability was the mean Jaccard index over {counted(evidence.stability.resamples, 'bootstrap sample')}."
+
+
+def _selection(result: TrajectoriesResult) -> Iterator[str]:
+    model, rule, how = result.model(), result.spec.admissibility, result.selection
+    fitted = [each for each in result.models if not each.reason]
+    sets = f" for {len(result.cohorts):,} sets of biomarkers" * (len(result.cohorts) > 1)
+    yield f"Of {len(result.models):,} models that were tried{sets}, {len(fitted):,} could be fitted."
+    if model.rank is None:
+        return
+    least = percent(rule.smallest_allowed(len(model.sizes), 1))
+    limit = f" (the limit is {percent(rule.min_cluster)}, or 1/2k where that is less)"
+    noise = f" and at most {percent(rule.max_noise)} noise" * any(each.noise for each in fitted)
+    yield f"To be admissible, this model needed at least {least} of the patients in each cluster{limit}{noise}; it was{'' if model.admissible else ' not'}."
+    if result.described:
+        yield f"It was asked for by name, and the selected model is {result.selected}."
+    elif how:
+        rivals = "admissible models" if model.admissible else "models, none of them admissible"
+        if how.by_order:
+            yield f"Scores do not compare across biomarkers or representations, so those that stood first in the spec{' and had an admissible model' * model.admissible} were used."
+        yield {
+            "nothing": f"No other {'admissible ' * model.admissible}model {'of those ' * how.by_order}had two clusters or more.",
+            "separation": f"Of {how.among:,} {rivals}{' of those' * how.by_order}, it was selected as having the most clusters that were all separated by gaps.",
+            "silhouette": f"Of {how.among:,} {rivals}{' of those' * how.by_order}, it was selected for the highest silhouette{', since none had gaps between all its clusters' * (model.separated is False and model.admissible)}.",
+            "progression_accuracy": f"Of {how.among:,} {rivals}, it was selected for the highest Progression Accuracy.",
+        }[how.by]
+
+
+def _test(evidence: Evidence, model: ModelSummary) -> str:
+    if evidence.distinct_groups is None and model.admissible:  # a stored result of version 0.1
+        return f"Its silhouette was compared with the best in each of {len(evidence.null_silhouettes)} cohorts of {evidence.patients} patients drawn from a Gaussian copula with unimodal margins and the observed gaps ({p_text(evidence.p_value)}). {evidence.covers}"
+    if evidence.gap is None:
+        return "No test decided the verdict, since the clusters were too small, too many or too alike for one."
+    return f"Clusters were tested for gaps in {evidence.patients:,} patients, by whether fewer lay between two centres than at either, with few neighbours reaching across; those without a gap counted as one group. {evidence.covers}"
+
+
+def _description(
+    result: TrajectoriesResult, courses: pd.DataFrame, naming: Naming
+) -> Iterator[str]:
+    if courses["modelled"].any():
+        yield "Where a cluster’s patients were not all seen at the same times, its mean course was estimated by a linear mixed model."
+    if result.model().progression_accuracy is not None and result.spec.diagnosis:
+        yield f"A diagnosis had worsened if its last stage was later than its first, in the order {listed(result.spec.diagnosis.stages)}. Progression Accuracy was tested by permutation."
+    if "covariates" in result.table_names:
+        yield from cohort.about_covariates(result.table("covariates"), naming)

@@ -11,7 +11,7 @@ from trajecta.cohort.patients import Sources
 from trajecta.cohort.survival.clock import choose_clock, on_clock, rounding_leeway
 from trajecta.cohort.survival.options import SurvivalOptions
 from trajecta.cohort.visits import Values
-from trajecta.errors import InputError, some
+from trajecta.errors import InputError, counted, some
 from trajecta.io.summary import loosely
 from trajecta.io.tables.table import spell
 
@@ -46,6 +46,14 @@ def read_outcomes(
     return Outcomes(pd.DataFrame({"time": time, "status": status}), clock, warnings)
 
 
+def read_entry(sources: Sources, name: str, scale: float, clock: str) -> Floats:
+    """When each patient began to be at risk, on the clock that their end was read on."""
+    dates = _dates(sources, name)
+    if dates is None:
+        return on_clock(scale * _durations(sources, name), clock, sources.visits)
+    return on_clock(dates, "visit_clock", sources.visits)
+
+
 def _times(sources: Sources, options: SurvivalOptions, status: Floats) -> tuple[Floats, bool]:
     """Each patient's `time`, or else their last contact, and whether those are dates."""
     time, kinds = np.full(len(sources.visits.ids), np.nan), set()
@@ -54,7 +62,9 @@ def _times(sources: Sources, options: SurvivalOptions, status: Floats) -> tuple[
         found = options.scale * _durations(sources, name) if dates is None else dates
         undated = np.isnan(time) & ~np.isnan(found) & (status > CENSORED)
         if name != options.time and undated.any():
-            said = f"{undated.sum():,} events have no time, and are dated at the last contact."
+            said = (
+                f"The last contact is the date of {counted(undated.sum(), 'event')} without a time."
+            )
             sources.visits.warn([said])
         if not np.isnan(found).all():
             time = np.where(np.isnan(time), found, time)
@@ -113,7 +123,7 @@ def _durations(sources: Sources, name: str) -> Floats:
     if (negative := time < 0).any():
         named = some(sources.visits.ids.filter(negative).to_pylist())
         raise InputError(
-            f"The survival time of patient {named} is negative. A code belongs under `missing`.",
+            f"{name!r} of patient {named} is negative. A code belongs under `missing`.",
             field="survival.time",
         )
     if (like_date := (time >= 18000101) & (time <= 21991231)).sum() > np.isfinite(time).sum() * 0.8:
@@ -139,8 +149,8 @@ def _check_against_visits(time: Floats, censored: Bools, last_value: Floats) -> 
     seen_later = int((censored & (time < last_value - rounding_leeway(last_value))).sum())
     if seen_later > 0.05 * censored.sum():
         return [
-            f"{seen_later:,} censored patients have values from after their survival time. Check "
-            "survival.clock and survival.scale."
+            f"{counted(seen_later, 'censored patient has', 'censored patients have')} values from "
+            "after their survival time. Check survival.clock and survival.scale."
         ]
     return []
 

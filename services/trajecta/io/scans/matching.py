@@ -9,6 +9,7 @@ from trajecta.errors import InputError, some
 from trajecta.io.scans import images
 from trajecta.io.scans.archive import Archive, safe_path
 from trajecta.io.scans.participants import filled_cells
+from trajecta.io.scans.regions import find_regions
 from trajecta.io.summary import Column
 from trajecta.io.tables.table import Table
 
@@ -94,7 +95,10 @@ def _named_unlike_the_rest(table: Table, paths: dict[int, PurePosixPath]) -> lis
 
 def _scan_files(archive: Archive, table: PurePosixPath) -> list[PurePosixPath]:
     """fMRIPrep's preprocessed images, or else time courses, or else any images."""
-    paths = [path for path in archive.members if path != table and not path.name.startswith(".")]
+    tables = table, find_regions(archive)
+    paths = [
+        path for path in archive.members if path not in tables and not path.name.startswith(".")
+    ]
     courses = [path for path in paths if path.name.lower().removesuffix(".gz").endswith(_COURSES)]
     courses = [path for path in courses if "confounds" not in path.name]
     pictures = [path for path in paths if images.is_image(path.name)]

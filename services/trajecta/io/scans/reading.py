@@ -24,6 +24,7 @@ from trajecta.io.scans.participants import (
     repetition_times,
     texts,
 )
+from trajecta.io.scans.regions import find_regions, read_regions
 from trajecta.io.summary import Scans, loosely
 from trajecta.io.tables.reading import read_table
 from trajecta.io.tables.table import Table
@@ -63,6 +64,11 @@ def read_scans(archive: Archive, digest: str) -> TimeCourses | ImageScans:
     for counts, names in ((scans.groups, ["group"]), (scans.sites, SITE_NAMES)):
         if column := next(filter(None, map(table.summary.find, names)), None):
             counts.update(Counter(categories_of(table, column.name)))
+    if regions := find_regions(archive):
+        try:
+            scans.region_table = read_regions(archive, regions)
+        except InputError as error:  # the scans are of use without it
+            scans.region_table_fault = f"{regions.name} is not used. {error}"
     table.summary.kind, table.summary.scans = "scans", scans
     return dataset
 

@@ -22,7 +22,7 @@ from trajecta.cohort.survival.reading import COMPETING, EVENT, Outcomes
 from trajecta.cohort.timeline import one_per_visit
 from trajecta.cohort.transforms import transform_named
 from trajecta.cohort.warnings import NOTABLE
-from trajecta.errors import some
+from trajecta.errors import counted, some
 from trajecta.outcomes.survival.comparison import compare_clusters, kaplan_meier
 from trajecta.outcomes.survival.result import Survival, SurvivalComparison
 
@@ -227,11 +227,11 @@ def _warnings(survival: Survival, patients: int) -> list[str]:
         why = "; ".join(f"{count:,} {reason}" for reason, count in survival.left_out().items())
         found.append(
             f"Survival is compared from time {survival.landmark:g}, without {left_out:,} of "
-            f"{patients:,} patients: {why}. {lost:,} of {events:,} events came by then."
+            f"{patients:,} patients: {why}. By then, {counted(lost, 'event')} had come."
         )
     if survival.agreement is not None and survival.agreement < LEAST_AGREEMENT:
         found.append(
-            f"At the landmark only {survival.agreement:.0%} of patients are in the cluster of "
+            f"At the landmark only {survival.agreement:.0%} of patients are in the group of "
             "their whole course, which blurs differences in survival. A later survival.landmark is "
             "sharper, but leaves out more events."
         )
