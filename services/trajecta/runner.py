@@ -37,8 +37,7 @@ class _InMemory(Workspace[Any]):
 
     def file_name(self, reference: str) -> str:
         source = self.sources.get(reference, reference)
-        is_file = isinstance(source, str | os.PathLike) and Path(source).is_file()
-        return Path(str(source)).name if is_file else ""
+        return Path(source).name if isinstance(source, str | os.PathLike) else ""
 
     def examined(self) -> Result:
         assert self.earlier is not None
@@ -104,8 +103,7 @@ def run(
         raise InputError("The data is given twice: in the spec and beside it.")
     if inline is not None or data is not None:
         spec.dataset = "data"
-    if data is not None:
-        sources["data"] = data
+        sources["data"] = pd.DataFrame() if data is None else data  # which no file holds
     datasets = {
         name: inline
         if inline and name == "data"

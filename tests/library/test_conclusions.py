@@ -322,7 +322,7 @@ def test_fmripreps_unsteady_volumes_are_dropped_and_its_motion_is_known(run, suf
     options = {"regions": {"atlas": "atlas.nii.gz"}, "window": 20, "step": 1}
     result = run(fmriprep_study(suffix), **options, cleaning={"confounds": ["csf"]})
     assert (result.windows, result.adjusted_for) == (2 * (28 - 20 + 1), ["mean_fd"])
-    assert "up to 2 first volumes are dropped" in result.warnings[0]
+    assert "first volumes (up to 2) are dropped" in result.warnings[0]
     with pytest.raises(trajecta.InputError, match="in the person's own space"):
         run(fmriprep_study(suffix, "T1w"), **options)
 

@@ -119,6 +119,6 @@ def test_the_headline_does_not_rest_on_one_late_visit(fill):
     visits["t"] += np.random.default_rng(0).uniform(0, 2, len(visits)) * (visits.t > 0)
     visits.loc[len(visits)] = ["p0", 200, 11]
     report = trajecta.run(SIMPLE | {"timeline": "as_observed", "fill": fill}, visits).report()
-    ends = re.findall(r"between times \S+ and ([\d.]+)", report)
+    ends = re.findall(r"to \S+ at time ([\d.]+\d)", report)
     assert len(ends) == 2
     assert all(20 < float(end) < 27 for end in ends)

@@ -227,7 +227,7 @@ def test_times_of_day_that_pass_midnight_are_refused():
 
 def test_values_without_a_unit_that_look_like_the_rest_are_counted():
     result = run(measured(unit_concept_id=np.where(NUMBER < 18, 8713, 0)), **LONG)
-    assert result.warnings[0].startswith("8 values of x have no unit")
+    assert "no unit for 8 values of x" in result.warnings[0]
 
 
 def test_a_result_takes_the_date_of_its_redcap_event():
@@ -299,7 +299,7 @@ def test_the_living_need_a_time_and_a_status():
     survival["last_contact"] = "seen"
     assert run(table, survival=survival).survival == expected
     undated = run(table.assign(end=table.end.mask(NUMBER == 1)), survival=survival)
-    assert "1 events have no time, and are dated at the last contact." in undated.warnings
+    assert "The last contact is the date of 1 event without a time." in undated.warnings
     table["s"] = table.s.where(died)
     assert "5 patients have no status" in refusal(table, survival=survival)
     assert run(table, survival=survival | {"censored": ""}).survival == expected
@@ -326,7 +326,7 @@ def test_ids_join_in_spite_of_zeros_only_where_that_is_certain():
     result = run(table, {"b": second}, **spec)
     assert result.table("covariates")["mean"].tolist() == [59, 60]
     assert "10 ids of the patient table are matched" in result.warnings[0]
-    assert "2 of 20 patients have no row" in run(table, {"b": second[2:]}, **spec).warnings[1]
+    assert "no row for 2 of 20 patients" in run(table, {"b": second[2:]}, **spec).warnings[1]
     twins = table.replace({"id": {"08": "007"}})
     assert "could be more than one" in refusal(twins, {"b": second}, **spec)
     assert "taken as different patients: '07', '007'" in run(twins).warnings[0]

@@ -222,13 +222,13 @@ def test_the_report_has_what_its_checklist_points_to(demo):
         "Times of the visits",
         "Follow-up audit",
         "The spec",
-        "Patient flow",
+        "Flow of patients",
     ):
         assert f"<figcaption>{heading}</figcaption>" in report
         assert f": {heading}" in report
-    assert "Only `shared` was tried" in report
+    assert "Only “shared” was tried" in report
     assert "marker followed a quadratic curve, with a random intercept and slope" in report
-    assert "bootstrap" not in report.partition("<h2>Methods</h2>")[2].partition("</p>")[0]
+    assert "bootstrap" not in report.partition("<h2>Methods</h2>")[2].partition("</div>")[0]
 
 
 @pytest.mark.parametrize("kind", mixtures.KINDS)

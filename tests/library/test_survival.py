@@ -121,7 +121,7 @@ def test_nothing_after_the_landmark_reaches_the_comparison(visits, spec):
     assert not first.labels().equals(second.labels())
     pd.testing.assert_frame_equal(first.table("landmark"), second.table("landmark"))
     assert first.survival.cox == second.survival.cox
-    assert "Kaplan-Meier curves from the landmark at 13" in first.report()
+    assert "from the landmark at time 13" in first.report()
 
 
 @pytest.mark.parametrize(
@@ -135,7 +135,7 @@ def test_clusters_that_part_only_after_the_landmark_say_nothing_at_it(method):
     early = run(table, {"methods": [method]})
     assert (early.survival.landmark, sum(early.survival.at_risk)) == (12, 200)
     assert early.survival.agreement < 0.65
-    assert any("in the cluster of their whole course" in each for each in early.warnings)
+    assert any("in the group of their whole course" in each for each in early.warnings)
 
 
 def test_unrelated_deaths_seldom_differ():

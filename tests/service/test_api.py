@@ -3,8 +3,10 @@
 import io
 import itertools
 import json
+import re
 import subprocess
 import sys
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from unittest.mock import patch
 
@@ -18,6 +20,8 @@ from tests.examples import LONG, PBC_EXPECTED, SIMPLE, two_groups, walks
 from tests.harness import TRAJECTA, environment, problem, wait_until
 from tests.images import image_zip, nifti, planted_images
 from trajecta.io.writing import to_csv
+from trajecta.simulate.classes import simulate_classes
+from trajecta.simulate.examples import EXAMPLES
 from trajecta_shared import derived_store
 from trajecta_shared.backend import Backend
 from trajecta_shared.settings import Settings
@@ -61,6 +65,7 @@ def test_evidence_and_assignment_are_those_of_the_library(api):
         trajecta.run(spec, two_groups()),
     )
     assert api.get(f"{job}/result").json()["evidence"] == local.evidence.model_dump()
+    local.file_names = ["upload"]
     assert api.get(f"{job}/model").json() == local.saved_model().model_dump(mode="json")
     assign = {"analysis": "assign", "job": job.rpartition("/")[2], "visits": new.to_dict("records")}
     assert api.labels(api.run(assign)).cluster.tolist() == [0, 1] * 3
@@ -76,6 +81,7 @@ def test_latent_classes_and_their_forecasts_are_those_of_the_library(api, kind):
     job = api.run(spec | {"dataset": dataset})
     fields = {"models", "evidence", "warnings", "table_names"}
     assert local.model_dump(include=fields).items() <= api.get(f"{job}/result").json().items()
+    local.file_names = ["upload"]
     assert api.get(f"{job}/model").json() == local.saved_model().model_dump(mode="json")
     assign = {"analysis": "assign", "job": job.rpartition("/")[2]}
     placed = api.run(assign | {"dataset": dataset})
@@ -86,6 +92,52 @@ def test_latent_classes_and_their_forecasts_are_those_of_the_library(api, kind):
         for name, table in here.tables.items():
             assert api.get(f"{there}/tables/{name}").content == to_csv(table)
         assert api.get(f"{there}/report").status_code == 200
+
+
+@pytest.mark.parametrize("analysis", ["trajectories", "latent_classes"])
+def test_a_worker_examines_any_model_once_and_that_goes_with_its_job(api, analysis):
+    spec = EXAMPLES["latent_classes"].spec | {"analysis": analysis, "methods": [{"k": [2, 3, 4]}]}
+    dataset, local = api.upload(visits := simulate_classes(150)), trajecta.run(spec, visits)
+    job = api.run(spec | {"dataset": dataset})
+    listed, (first, second) = (
+        api.get("/jobs").json(),
+        [m.id for m in local.models if m.id != local.selected],
+    )
+    assert api.get(f"{job}/report?model={first}", headers={"Prefer": "wait=0"}).status_code == 202
+    assert f"Model {first}, which was not selected" in api.get(f"{job}/report?model={first}").text
+    found = api.get(f"{job}/result?model={first}").json()
+    assert local.about(first).model_dump(include={"evidence", "survival"}).items() <= found.items()
+    assert "no such model" in problem(api.get(f"{job}/report?model=m99999"), 404)
+    assert api.get("/jobs").json() == listed
+
+    assert api.delete(f"/datasets/{dataset}").status_code == 204
+    kept = api.get(f"{job}/tables/landmark?model={first}", headers={"Prefer": "wait=0"})
+    assert kept.content == to_csv(local.table("landmark", first))
+    later = api.get(f"{job}/result?model={second}").json()
+    assert (later["evidence"]["model"], later["survival"], later["file_names"]) == (
+        second,
+        None,
+        ["upload"],
+    )
+    assert any("has been erased" in each for each in later["warnings"])
+    for form, start in (
+        {"docx": "word/", "svg": "01-course-of-marker.svg"}.items()
+        if analysis == "trajectories"
+        else ()
+    ):
+        packed = zipfile.ZipFile(
+            io.BytesIO(api.get(f"{job}/report?model={second}&format={form}").content)
+        )
+        assert any(name.startswith(start) for name in packed.namelist())
+
+    def stored():
+        return int(
+            sum(map(float, re.findall(r"^trajecta_jobs\S* (\S+)", api.get("/metrics").text, re.M)))
+        )
+
+    before = stored()
+    assert api.delete(job).status_code == 204
+    assert stored() == before - 3
 
 
 def test_both_brain_analyses_run_on_uploaded_images(api):

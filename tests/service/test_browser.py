@@ -1,7 +1,8 @@
-"""The page, the reports and Swagger UI in headless Chromium."""
+"""The page, the reports and Swagger UI in headless Chromium, and the reports in Firefox too."""
 
 import html
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -10,6 +11,8 @@ from playwright.sync_api import expect, sync_playwright
 import trajecta
 from tests.examples import LONG, two_groups
 from tests.harness import Embedded
+from trajecta.simulate.classes import simulate_classes
+from trajecta.simulate.examples import EXAMPLES
 from trajecta.simulate.fluctuations import simulate_fluctuations
 from trajecta.simulate.states import as_zip
 
@@ -23,6 +26,24 @@ QUIET = [
     "--disable-sync",
     "--disable-quic",
 ]
+OFFLINE = {
+    "network.dns.disabled": True,
+    "network.captive-portal-service.enabled": False,
+    "network.connectivity-service.enabled": False,
+}
+PHONE = {"viewport": {"width": 390, "height": 800}}
+SCREENS = {
+    "Chromium": ("chromium", {}),
+    "Firefox": ("firefox", {}),
+    "Chromium on a phone": ("chromium", PHONE | {"is_mobile": True, "has_touch": True}),
+    "Firefox, narrow": ("firefox", PHONE),
+}
+
+
+def on(*screens):
+    return pytest.mark.parametrize(
+        "page", [SCREENS[each] for each in screens], ids=screens, indirect=True
+    )
 
 
 @pytest.fixture(scope="module")
@@ -31,13 +52,23 @@ def site(tmp_path_factory):
         yield service
 
 
+def launch(playwright, name):
+    if name == "chromium":
+        return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+    firefox = shutil.which("firefox-esr") or shutil.which("firefox")
+    return playwright.firefox.launch(
+        channel="moz-firefox", executable_path=firefox, firefox_user_prefs=OFFLINE
+    )
+
+
 @pytest.fixture
-def page(site):
+def page(site, request):
     """Fails the test on an error in the console, a dialog, or a request to another host."""
     base, faults = str(site.api.base_url), []
+    name, options = getattr(request, "param", ("chromium", {}))
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-        context = browser.new_context(base_url=base)
+        browser = launch(playwright, name)
+        context = browser.new_context(base_url=base, **options)
         expected = ("status of 401", "status of 422")  # the browser's own notes on refusals
         context.on(
             "console",
@@ -95,6 +126,7 @@ def test_from_upload_to_report_by_keyboard(page, tmp_path):
     expect(report.get_by_role("cell", name=DIV)).to_be_visible()
     with report.expect_download() as saved:
         report.locator(".modebar-btn").first.dispatch_event("click")
+    assert saved.value.suggested_filename == "01-course-of-script-alert-1-script.svg"
     assert f"Course of {SCRIPT}" in html.unescape(saved.value.path().read_text())
     with page.expect_download() as saved:
         page.get_by_role("button", name="Download labels").click()
@@ -147,6 +179,61 @@ def test_group_labels_stay_text_in_the_brain_reports(page, tmp_path, spec):
     assert DIV in page.locator(".xtick text").all_text_contents()
 
 
+@pytest.fixture(scope="module")
+def study():
+    visits = simulate_classes(200)
+    spec = EXAMPLES["latent_classes"].spec | {
+        "methods": [{"k": [2, 3]}],
+        "covariates": ["age", "site"],
+    }
+    return trajecta.run(
+        spec, visits.assign(marker=visits.marker**3, site="s" + (visits.id % 45).astype(str))
+    )
+
+
+@on(*SCREENS)
+def test_a_report_fits_its_screen_and_no_labels_overprint(page, study, tmp_path):
+    opened(page, study, tmp_path / "report.html")
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    axes = page.evaluate(
+        """[...document.querySelectorAll(".yaxislayer-above")].map(axis =>
+        [...axis.querySelectorAll("text")].map(label => label.getBoundingClientRect().top))"""
+    )
+    assert len(axes) == len(study.figures())
+    assert min(np.diff(np.sort(tops)).min(initial=99) for tops in axes) > 12
+
+
+@on("Chromium on a phone")
+def test_a_finger_on_a_figure_scrolls_the_page(page, study, tmp_path):
+    plot = opened(page, study, tmp_path / "report.html").locator(".plot").first
+    plot.scroll_into_view_if_needed()
+    box, state = plot.bounding_box(), "plot => [scrollY, plot.layout.xaxis.range]"
+    before, touch = plot.evaluate(state), page.context.new_cdp_session(page)
+    for kind, moved in [
+        ("Start", 0),
+        *(("Move", 15 * step) for step in range(1, 9)),
+        ("End", None),
+    ]:
+        points = [] if moved is None else [{"x": 200 - moved / 4, "y": box["y"] + 250 - moved}]
+        touch.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
+    page.wait_for_function(f"scrollY > {before[0] + 50}")
+    assert plot.evaluate(state)[1] == before[1]
+
+
+def test_on_paper_no_title_is_stranded(page, study, tmp_path):
+    opened(page, study, tmp_path / "report.html").pdf(path=tmp_path / "report.pdf", format="A5")
+    titles = set(page.locator("h2, figcaption").all_text_contents())
+    text = subprocess.check_output(
+        ["pdftotext", "-layout", tmp_path / "report.pdf", "-"], text=True
+    )
+    sheets = [each.strip().splitlines() for each in text.split("\f") if each.strip()]
+    assert [lines[-1] for lines in sheets if lines[-1].strip() in titles] == []
+    with_sites = ["\n".join(lines) for lines in sheets if any("site: s" in line for line in lines)]
+    assert len(with_sites) > 1
+    assert all("Variable" in each for each in with_sites)
+
+
+@on("Chromium", "Firefox")
 def test_the_report_of_20000_patients_is_small_and_sorts(page, tmp_path):
     spec = {"columns": {"patient": "id", "time": "t"}, "biomarkers": ["x"]}
     result = trajecta.run(spec | {"methods": [{"k": [2, 3], "starts": 1}]}, two_groups(20_000))
@@ -154,7 +241,7 @@ def test_the_report_of_20000_patients_is_small_and_sorts(page, tmp_path):
     assert path.stat().st_size < 10**7
     for _ in range(2):
         page.get_by_role("button", name="Rank").click()
-    expect(page.locator("table").last.locator("td").first).to_have_text("2")
+    expect(page.locator("figure", has_text="All models").locator("td").first).to_have_text("2")
 
 
 def test_the_page_asks_for_a_key(site, page):

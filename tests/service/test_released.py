@@ -61,8 +61,20 @@ def test_every_result_table_and_report_opens_unchanged(api, jobs, answers):
 
 def test_a_report_describes_the_methods_of_its_own_day(api, jobs):
     report = api.get(f"{jobs['finished']['study']}/report").text
-    assert "last value carried forward" in report
+    assert "last value was carried forward" in report
     assert "Gaussian copula" in report
+
+
+def test_any_model_of_an_old_job_gets_a_report_and_every_job_a_word_file(api, jobs):
+    job = jobs["finished"]["study"]
+    other = next(m["id"] for m in api.get(f"{job}/result").json()["models"] if m["rank"] == 2)
+    assert api.get(f"{job}/result?model={other}").json()["evidence"]["distinct_groups"]
+    assert "which was not selected" in api.get(f"{job}/report?model={other}").text
+    by_analysis = {
+        api.get(each).json()["spec"]["analysis"]: each for each in jobs["finished"].values()
+    }
+    for each in by_analysis.values():
+        assert api.get(f"{each}/report?format=docx").content.startswith(b"PK")
 
 
 def test_queued_and_interrupted_jobs_finish(api, jobs, answers):

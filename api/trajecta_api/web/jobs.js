@@ -22,7 +22,8 @@ function actions(job) {
     tab.location = await download(`${path}/report`);
   });
   const labels = job.spec.control ? [] : [button("Download labels", save("labels", "labels.csv"))];
-  return [open, button("Download report", save("report", "report.html")), ...labels, erase];
+  return [open, button("Download report", save("report", "report.html")),
+    button("Download for Word", save("report?format=docx", "report.docx")), ...labels, erase];
 }
 
 function show(job) {
@@ -31,7 +32,7 @@ function show(job) {
   // Rebuilt only when its status changes, so that the keyboard's focus stays where it is.
   if (row.dataset.status !== job.status) {
     const hadFocus = row.contains(document.activeElement);
-    const what = job.spec.biomarkers?.join(", ") ?? job.spec.analysis.replace("_", " ");
+    const what = job.spec.name ?? job.spec.biomarkers?.join(", ") ?? job.spec.analysis.replace("_", " ");
     row.dataset.status = job.status;
     row.replaceChildren(
       element("p", {}, element("strong", {}, what), ` · ${new Date(job.created_at).toLocaleString()} · `, element("span", { role: "status" })),

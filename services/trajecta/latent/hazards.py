@@ -32,7 +32,6 @@ class Hazard(Part):
     cause: int = Field(ge=1, description="1 for the event, and 2 for those that compete with it.")
     reference: float = Field(gt=0, description="A usual time of such events.")
     terms: list[int] = Field([], description="Places in the model's terms.")
-    is_proportional: bool = Field(False, description="Whether the classes share their shape.")
 
     @classmethod
     def learn(cls, name: str, cause: int, events: Events, terms: list[int]) -> Self:
@@ -40,8 +39,7 @@ class Hazard(Part):
         return cls(name=name, cause=cause, reference=usual, terms=terms)
 
     def roles(self) -> list[Role]:
-        shape = Role.SHARED if self.is_proportional else Role.OWN
-        return [Role.CURVE, *[Role.SHARED] * len(self.terms), shape]
+        return [Role.CURVE, *[Role.SHARED] * len(self.terms), Role.OWN]
 
     def start(self, courses: Courses) -> Floats:
         start, events = super().start(courses), courses.events

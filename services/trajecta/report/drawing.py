@@ -2,6 +2,7 @@
 
 import io
 import re
+import textwrap
 import threading
 import warnings
 from typing import Any
@@ -67,7 +68,9 @@ def picture(figure: Figure, form: str) -> bytes:
             columns = int(np.clip(85 // (max(map(len, names)) + 7), 1, 5))
             canvas.legend(handles, names, loc="outside lower center", ncols=columns, frameon=False)
         if form == "svg":
-            axes.set_title(printable(figure.title), loc="left", fontweight="bold", wrap=True)
+            axes.set_title(
+                textwrap.fill(printable(figure.title), 60), loc="left", fontweight="bold"
+            )
         canvas.savefig(
             file := io.BytesIO(),
             format=form,

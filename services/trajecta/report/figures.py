@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from trajecta.arrays import Floats
-from trajecta.report.words import number
 
 # The first are Okabe and Ito's, which stay apart with any kind of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#882255")
@@ -134,7 +133,7 @@ class Figure:
         if self.y.is_log and self.y.ticks is None:
             values = np.concatenate([mark.y for mark in self.marks])
             low, high = self.y.ends or (values[values > 0].min(), values[values > 0].max())
-            self.y.ticks = {each: number(each) for each in log_ticks(low, high)}
+            self.y.ticks = {each: f"{each:g}" for each in log_ticks(low, high)}
 
     def words(self) -> list[str]:
         named = (mark.name for mark in self.marks if mark.name)
@@ -147,7 +146,8 @@ def round_ticks(low: float, high: float, most: int = 7) -> Floats:
         return np.array([low])
     steps = 10 ** np.floor(np.log10((high - low) / most)) * np.array([1, 2, 5, 10, 20])
     step = steps[(high - low) / steps < most][0]
-    return np.asarray(step * np.arange(np.ceil(low / step), np.floor(high / step) + 1)).round(9)
+    ticks = step * np.arange(np.ceil(low / step), np.floor(high / step) + 1)
+    return np.asarray(ticks).round(2 - int(np.log10(step)))
 
 
 def log_ticks(low: float, high: float) -> list[float]:

@@ -10,6 +10,7 @@ from trajecta.arrays import Floats, Ints
 from trajecta.report.blocks import Blocks, Table
 from trajecta.report.figures import Axis, Band, Bars, Figure, Labels, Line, Mark, Points, colour
 from trajecta.report.naming import Naming
+from trajecta.report.words import listed
 
 GAP, WIDTH = 0.02, 0.22  # between two groups, as a share of the patients; of a bar
 ALONG = np.linspace(0, 1, 13)
@@ -39,7 +40,13 @@ def movements(labels: dict[str, Ints], naming: Naming) -> Blocks:
                 )
             )
             left[source], right[target] = left[source] + count, right[target] + count
-            rows.append((before, naming.group(source), after, naming.group(target), count))
+        for source in sizes[at].index:
+            targets = moved[source]
+            went = listed(
+                f"{count:,} to {naming.group(target).lower()}"
+                for target, count in zip(targets.index, targets, strict=True)
+            )
+            rows.append((before, naming.group(source), after, went))
     for at, (size, start) in enumerate(zip(sizes, starts, strict=True)):
         marks += [
             Bars([at], [size[each]], colour(each), width=WIDTH, base=[start[each]])
@@ -65,7 +72,7 @@ def movements(labels: dict[str, Ints], naming: Naming) -> Blocks:
         ),
         Table(
             "The same in numbers",
-            pd.DataFrame(rows, columns=["From model", "From", "To model", "To", "Patients"]),
+            pd.DataFrame(rows, columns=["From model", "From", "To model", "Where its patients go"]),
         ),
     ]
 

@@ -60,6 +60,7 @@ def _plot(figure: Figure) -> Json:
             "yanchor": "bottom",
             "traceorder": "normal",
             "itemsizing": "constant",
+            "maxheight": 0.6,
         },
         "showlegend": True,
         "barmode": "overlay",

@@ -76,10 +76,10 @@ def blocks(figures: Survival, curves: pd.DataFrame, naming: Naming) -> Blocks:
             )
         )
     if figures.corrected:
-        note = "Unadjusted. The Cox model takes assigned classes as known, which draws its ratios towards 1."
+        note = "Ratios of events for each unit of time at risk, unadjusted, by the BCH method. A class is left out where too few of its patients can be told by the landmark. The Cox model takes assigned classes as known, which draws its ratios towards 1."
         found.append(
             _hazard_ratios(
-                "Weibull model, allowing for misclassification",
+                "Event rates, allowing for misclassification",
                 figures.corrected,
                 note,
                 figures,
@@ -138,7 +138,7 @@ def _kaplan_meier(
     x = Axis(
         naming.clock,
         ends=(start - margin, end + margin),
-        ticks={each: number(each) for each in ticks},
+        ticks={each: f"{each:zg}" for each in ticks},
         has_grid=False,
     )
     y = Axis(
@@ -189,7 +189,7 @@ def _hazard_ratios(
         )
 
     table = pd.DataFrame([each.model_dump() | {"term": term(each)} for each in ratios])
-    table.insert(1, "means", [capital(_direction(each)) for each in ratios])
+    table.insert(1, "direction", [capital(_direction(each)) for each in ratios])
     return Table.of(title, table, note, proportional_p_value="p (constant ratio)")
 
 
@@ -264,6 +264,6 @@ def methods(figures: Survival | None, naming: Naming) -> str:
         )
     if figures.corrected:
         said.append(
-            "To allow for misclassification, hazard ratios were also estimated by a proportional Weibull model with the class left latent and its curves held fixed."
+            "To allow for misclassification, the classes’ event rates were also compared with the weights of Bolck, Croon and Hagenaars."
         )
     return " ".join(said)

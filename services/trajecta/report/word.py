@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import docx
 from docx.document import Document
 from docx.oxml import OxmlElement
+from docx.oxml.ns import qn
 from docx.shared import Inches, Pt
 
 from trajecta.report.blocks import Report, Table
@@ -67,10 +68,10 @@ def _table(document: Document, block: Table) -> None:
     rows = [block.columns, *block.rows(MOST_ROWS)]
     table = document.add_table(0, len(block.columns), "Light Shading")
     # Each column is as wide as its longest word needs, and the rest goes by the length of its text.
-    size = 9 if len(block.columns) < 8 else 7 if len(block.columns) < 13 else 6
+    size = 9 if len(block.columns) < 7 else 7 if len(block.columns) < 10 else 6
     columns = list(zip(*rows, strict=True))
     words = [
-        min(max(len(word) for cell in each for word in [*cell.split(), ""]), 20) + 3
+        min(max(len(word) for cell in each for word in [*cell.split(), ""]), 20) + 5
         for each in columns
     ]
     needs = [
@@ -79,6 +80,9 @@ def _table(document: Document, block: Table) -> None:
     ]
     widths = [Inches(WIDTH * need / sum(needs)) for need in needs]
     table.autofit = False
+    table._tbl.tblPr.find(qn("w:tblLook")).attrib.update(
+        {qn("w:noHBand"): "1", qn("w:val"): "0620"}
+    )  # no stripes
     for column, width in zip(table.columns, widths, strict=True):
         column.width = width
     for at, texts in enumerate(rows):
@@ -88,13 +92,14 @@ def _table(document: Document, block: Table) -> None:
         for cell, text in zip(row.cells, texts, strict=True):
             run = cell.paragraphs[0].add_run(printable(text))
             run.font.size, run.bold = Pt(size), at == 0
-            cell.paragraphs[0].paragraph_format.keep_with_next = at < 2
+            cell.paragraphs[0].paragraph_format.keep_with_next = at < 2 or len(rows) < 15
 
 
 def _note(document: Document, note: str, terms: dict[str, str]) -> None:
     if not (note or terms):
         return
     paragraph = document.add_paragraph()
+    paragraph.paragraph_format.space_before = Pt(4)
     paragraph.add_run(printable(f"{note} ".lstrip()))
     for word, meaning in terms.items():
         paragraph.add_run(word).italic = True

@@ -72,7 +72,7 @@ def _finding(result: AssignResult, naming: Naming) -> list[str]:
     noise = f", and leaves {result.noise:,} in none, as noise" if result.noise else ""
     finding = [
         f"Model {result.model} of job {_earlier_job(result)} groups patients by the course of {names}.",
-        f"Of {counted(patients.patients, 'new patient')}, {patients.included:,} had enough values. The model puts {listed(counts, MOST_CLUSTERS)}{noise}.",
+        f"Of {counted(patients.patients, 'new patient')}, {patients.included:,} had enough values. The model puts {listed(counts)}{noise}.",
         f"{counted(result.unusual, 'patient is', 'patients are') if result.unusual else 'No patient is'} unlike every {naming.kind}.",
     ]
     if result.origin and result.origin.verdict:

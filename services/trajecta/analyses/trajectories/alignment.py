@@ -69,7 +69,7 @@ def figures(result: TrajectoriesResult, naming: Naming) -> Blocks:
             Line(times[: len(patient)], patient[:, 0], DARK, "A typical patient"),
         ]
         axes = (
-            Axis(naming.clock if timeline else "Point of the series"),
+            Axis(naming.clock if timeline else "Point of the series", has_grid=False),
             Axis(f"{naming.title(name)}, as clustered"),
         )
         found.append(

@@ -42,7 +42,7 @@ class Survival(BaseModel):
     crude: list[HazardRatio] = Field([], description="From a Cox model of the clusters alone.")
     cox: list[HazardRatio] = Field([], description="From one that has `adjusted_for` too.")
     corrected: list[HazardRatio] = Field(
-        [], description="Of latent classes, from a Weibull model that allows for misclassification."
+        [], description="Of latent classes: ratios of event rates that allow for misclassification."
     )
     adjusted_for: list[str] | None = Field(None, description="The covariates of `cox`.")
     cox_patients: int = Field(0, description="How many patients are in `cox`.")

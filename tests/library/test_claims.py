@@ -1,0 +1,501 @@
+"""Every sentence of a report's finding and methods is checked against the result, over many specs.
+
+A sentence that no check knows fails the test, so a new one needs its check here.
+"""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import trajecta
+from tests import mixtures
+from tests.examples import SIMPLE, two_groups, walks
+from tests.images import image_zip, nifti, planted_images
+from tests.reports import Page
+from trajecta.report.glossary import TERMS
+from trajecta.simulate.classes import simulate_classes
+from trajecta.simulate.examples import EXAMPLES
+from trajecta.simulate.fluctuations import NETWORKS, simulate_fluctuations
+from trajecta.simulate.states import as_zip, simulate_states
+
+N = r"([<>]?-?[\d,]*\.?\d+(?:e[-+]\d+)?%?)"
+P = r"p ([=<] [\d.e-]+)"
+AT = rf"(?:\w+ )?{N}(?: years?| months?)?"
+GROUP, GROUPS = "(?:cluster|class)", "(?:clusters|classes)"
+CHECKS = []
+
+
+def claim(pattern):
+    return lambda check: CHECKS.append((re.compile(pattern), check))
+
+
+def says(text, value):
+    """Whether the text is that value, to the digits that it shows."""
+    if text[0] in "<>":
+        limit = float(text.strip("<> %")) / (100 if "%" in text else 1)
+        return value < limit if text[0] == "<" else value > limit
+    shown = text.strip("= %").replace(",", "")
+    digits, _, power = shown.partition("e")
+    step = 10.0 ** (int(power or 0) - len(digits.partition(".")[2]))
+    return abs(float(shown) - value * (100 if "%" in text else 1)) <= 0.51 * step
+
+
+def all_say(texts, values):
+    return len(texts) == len(values) and all(map(says, texts, values, strict=True))
+
+
+def numbers(text):
+    return re.findall(rf"(?<![\w.]){N}", text)
+
+
+def total(r, field):
+    return sum(getattr(each, field) for each in r.cohort.values.values())
+
+
+def add(checks):
+    for pattern, check in checks.items():
+        claim(pattern)(check)
+
+
+def rivals(r):
+    model = r.model()
+    alike = [m for m in r.models if m.rank and m.admissible == model.admissible]
+    return alike, [
+        m for m in alike if (m.cohort, m.representation) == (model.cohort, model.representation)
+    ]
+
+
+def is_separated(r):
+    return r.model().k == max(
+        (m.k for m in rivals(r)[1] if m.separated and m.admissible), default=0
+    )
+
+
+def design(r):
+    return r.saved_model().design
+
+
+def compared(r, part=""):
+    return r.table("covariates").dropna(subset="test").query("test.str.contains(@part)")
+
+
+# What every cohort's report may say.
+add({
+    rf"The analysis used Trajecta (\S+) with seed {N}\. It was installed with (.*)\.": lambda r, own, seed, rest: (
+        own == r.versions["trajecta"] and says(seed, r.spec.seed) and f"numpy {np.__version__}" in rest),
+    rf"It uses {N} of the {N} values that were measured, and leaves out {N}\.": lambda r, *n: all_say(
+        n, [used := len(r.table("values")), read := total(r, "read"), 1 - used / read]),
+    r"Whether the \w+ are real was not tested\.": lambda r: r.evidence is None,
+    r"The values of (\w+) were divided by (\w+)\.": lambda r, name, by: r.spec.divide_by[name] == by,
+    r"The values of (\w+) were log-transformed\.": lambda r, name: getattr(r, "preparation", r.spec).transform[name] == "log",
+    rf"Some values \({N}\) repeated a patient’s time, and were averaged\.": lambda r, n: says(n, total(r, "averaged")),
+    rf"Covariates were compared between the {GROUPS}(, with Holm’s correction)?: (.*)\.": lambda r, holm, tests: (
+        bool(holm) == (compared(r).covariate.nunique() > 1)
+        and all(name in tests for name in compared(r).covariate)
+        and all((word in tests) == bool(len(compared(r, part))) for word, part in [("Welch", "welch"), ("chi-square", "chi"), ("Fisher", "fisher")])),
+    rf"(?:Clusters|Classes) were tested for gaps in {N} patients, [^.]*\.": lambda r, n: r.evidence.gap and says(n, r.evidence.patients),
+})  # fmt: skip
+
+# Survival.
+add({
+    rf"Survival is compared from the landmark at {AT}, with {N} patients? at risk and {N} events?\.": lambda r, *n: all_say(
+        n, [r.survival.landmark, len(kept := r.table("landmark").query("excluded.isna()")), (kept.status == "event").sum()]),
+    rf"That leaves out {N} earlier events?\.": lambda r, n: says(
+        n, len(r.table("landmark").query("status == 'event' and time <= @r.survival.landmark"))),
+    r"It could not be tested\.": lambda r: r.survival.log_rank_p_value is None,
+    rf"It (differs|does not clearly differ) between the {GROUPS} \(log-rank {P}\)\.": lambda r, verb, p: (
+        says(p, r.survival.log_rank_p_value) and (verb == "differs") == (r.survival.log_rank_p_value < 0.05)),
+    r"The event came to (.*)\.": lambda r, text: not r.survival.crude and all_say(
+        numbers(text), [x for at, n in enumerate(r.survival.at_risk) if n for x in (r.survival.events[at], n, at)]),
+    rf"Survival was analysed from a landmark at {AT} by (Kaplan-Meier curves.*?)\.(?= The \d)": lambda r, time, how: (
+        says(time, r.survival.landmark)
+        and ("log-rank" in how) == (r.survival.log_rank_p_value is not None)
+        and ("unadjusted Cox" in how) == bool(r.survival.crude)
+        and ("adjusted for" in how) == bool(r.survival.cox and r.survival.adjusted_for)),
+    rf"The {N} patients? at risk then had their {GROUP} assigned from [^.]*\.": lambda r, n: says(n, sum(r.survival.at_risk)),
+    rf"Competing events \({N}\) [^.]*\.": lambda r, n: says(n, sum(r.survival.competing_events)),
+    r"Proportional hazards were checked [^.]*\.": lambda r: r.survival.proportional_p_value is not None,
+    r"To allow for misclassification, the classes’ event rates [^.]*\.": lambda r: r.survival.corrected,
+})  # fmt: skip
+RATIO = rf"(a higher hazard|a lower hazard|no clear difference)[^(]*\(hazard ratio {N}, 95% interval {N} to {N}, {P}\)\."
+
+
+@claim(
+    rf"Against {GROUP} (\d+), {GROUP} (\d+) shows {RATIO}(?: Adjusted for ([^,]*), it shows {RATIO})?"
+)
+def _(r, reference, cluster, *said):
+    def holds(ratios, direction, *figures):
+        (row,) = (each for each in ratios if each.term == f"cluster={cluster}")
+        word = "higher" if row.low > 1 else "lower" if row.high < 1 else "no clear"
+        return word in direction and all_say(
+            figures, [row.hazard_ratio, row.low, row.high, row.p_value]
+        )
+
+    is_adjusted = bool(r.survival.cox and r.survival.adjusted_for)
+    return (
+        int(reference) == r.survival.reference
+        and holds(r.survival.crude, *said[:5])
+        and (
+            said[5] == " and ".join(r.survival.adjusted_for) and holds(r.survival.cox, *said[6:])
+            if is_adjusted
+            else not said[5]
+        )
+    )
+
+
+# Trajectories.
+WHICH = r"(The selected model|The search|Model m\d+, which was not selected,)"
+
+
+def is_named(r, which):
+    return (
+        which.startswith(f"Model {r.model().id},")
+        if r.described
+        else r.selected in (r.model().id, None) and which.startswith("The")
+    )
+
+
+add({
+    rf"{WHICH} splits {N} of {N} patients into {N} groups(?:, leaving {N} in none)?\.": lambda r, which, *n: is_named(r, which) and all_say(
+        [each or "0" for each in n], [(c := r.labels().cluster).count(), len(c), c.max() + 1, (c == -1).sum()]),
+    rf"{WHICH} does not split the {N} included patients? into groups\.": lambda r, which, n: (
+        is_named(r, which) and r.labels().cluster.max() < 1 and says(n, r.cohort.included)),
+    rf"It leaves {N} of them as noise\.": lambda r, n: says(n, r.model().noise),
+    rf"The clusters (tell|do not clearly tell) whose diagnosis worsens: Progression Accuracy is {N}, against {N} by chance \({P}, [^)]*\)\.": lambda r, verb, *n: (
+        all_say(n, [(m := r.model()).progression_accuracy, m.progression_chance, m.progression_p_value]) and (verb == "tell") == (m.progression_p_value < 0.05)),
+    rf"This report does not describe {N} smaller clusters?; [^.]*\.": lambda r, n: says(n, r.model().k - 12),
+    r"Each patient’s series of (.*) was taken as it was given\.": lambda r, _: r.spec.columns is None,
+    r"The biomarkers? (?:was|were) (?!taken)([^.]*)\.": lambda r, names: all(r.spec.titles.get(n, n) in names for n in r.model().biomarkers),
+    r"Time counted from (each patient’s first visit|the zero of the data’s own times|[\d-]+)\.": lambda r, origin: (
+        origin == f"{r.cohort.dates.start:%Y-%m-%d}" if r.cohort.dates else ("first" in origin) == (r.cohort.time_origin == "first_visit")),
+    r"Visits were taken as observed: [^.]*\.": lambda r: r.spec.timeline == "as_observed",
+    rf"Visits were matched to the nearest of {N} points on a timeline \(([^)]*)\)(?:, leaving out ([^.]*))?\.": lambda r, n, times, lost: (
+        says(n, len(points := next(iter(r.cohort.timeline.values())))) and says(numbers(times)[0], points[0])
+        and all_say(numbers(lost or ""), list(filter(None, [total(r, "off_timeline"), total(r, "superseded")])))),
+    rf"Patients were excluded for having (.*?), which left {N} of {N}\.": lambda r, why, *n: (
+        all_say(n, [r.cohort.included, r.cohort.patients]) and f"fewer than {r.spec.min_visits} value" in why
+        and all_say(re.findall(r"\(([\d,]+)\)", why), [(r.labels().excluded == step).sum() for step in r.cohort.steps])),
+    r"No value had to be filled in\.": lambda r: total(r, "filled") == 0,
+    rf"Of the series’ points, {N} were not measured\. Gaps between [^.]*\. (Those before|The last value) ([^.]*)\.": lambda r, n, ends, how: (
+        says(n, total(r, "filled") / (total(r, "filled") + total(r, "used")))
+        and (ends == "Those before") == (r.spec.fill == "model") and ("cohort’s mean" in how) == (r.spec.fill_baseline == "cohort_mean")),
+    r"Values were (standardised over|scaled to|standardised within|not scaled)[^.]*\.": lambda r, how: (
+        {"standard": "over", "minmax": "scaled to", "per_series": "within", "none": "not"}[r.spec.scale] in how),
+    rf"Patients were clustered by (.*?) \((.*?)k = {N}\)\.": lambda r, name, options, k: (
+        says(k, (m := r.model()).k) and ("warping" in name) == (m.representation == "dtw") and m.algorithm[-3:] in f"{name} som gmm".lower()
+        and all(each.replace("_", " ") in options for each in m.parameters)),
+    r"Of these settings, (.*) w\w+ found from the data\.": lambda r, names: (
+        ("eps" in names) == (getattr(r.spec.methods[r.model().method], "eps", 0) is None)),
+    rf"It was fitted to {N} random samples of {N} patients; [^.]*\.": lambda r, *n: all_say(n, [r.cohort.sampling.samples, r.spec.sample_size]),
+    rf"Of {N} models that were tried(?: for {N} sets of biomarkers)?, {N} could be fitted\.": lambda r, *n: all_say(
+        [each or "1" for each in n], [len(r.models), len(r.cohorts), sum(not m.reason for m in r.models)]),
+    rf"To be admissible, this model needed at least {N} of the patients in each cluster \(the limit is {N}, or 1/2k [^)]*\)(?: and at most {N} noise)?; it was( not)?\.": lambda r, least, limit, noise, no: (
+        all_say([least, limit], [min(r.spec.admissibility.min_cluster, 0.5 / r.model().k), r.spec.admissibility.min_cluster]) and r.model().admissible != bool(no)),
+    r"(?:It|This one) was asked for by name, and the selected model is (m\d+)\.": lambda r, selected: r.model().id != selected == r.selected,
+    r"Scores do not compare across biomarkers or representations, [^.]*\.": lambda r: (
+        rivals(r)[0][0] in rivals(r)[1] and len(rivals(r)[1]) < len(rivals(r)[0])),
+    r"No other [\w ]* had two clusters or more\.": lambda r: len(rivals(r)[1]) == 1,
+    rf"Of {N} [\w, ]*, it was selected for the highest silhouette([^.]*)\.": lambda r, n, since: (
+        says(n, len(rivals(r)[1])) and r.model().silhouette == max(m.silhouette for m in rivals(r)[1]) and not (since and is_separated(r))),
+    rf"Of {N} [\w, ]*, it was selected as having the most clusters [^.]*\.": lambda r, n: says(n, len(rivals(r)[1])) and is_separated(r),
+    rf"Of {N} [\w, ]*, it was selected for the highest Progression Accuracy\.": lambda r, n: (
+        says(n, len(rivals(r)[0])) and r.model().progression_accuracy == max(m.progression_accuracy or 0 for m in rivals(r)[0])),
+    r"No test decided the verdict, [^.]*\.": lambda r: r.evidence.gap is None,
+    rf"Stability was the mean Jaccard index over {N} bootstrap samples?\.": lambda r, n: says(n, r.evidence.stability.resamples),
+    r"Where a cluster’s patients were not all seen at the same times, [^.]*\.": lambda r: (
+        r.spec.fill == "model" and (total(r, "filled") or not r.cohort.timeline)),
+    r"A diagnosis had worsened [^.]*\. Progression Accuracy was tested by permutation\.": lambda r: r.model().progression_p_value,
+})  # fmt: skip
+
+
+@claim(rf"In {GROUP} (\d+) \({N} patients?\), (?:on average, )?(.*?\S)\.(?!\d)")
+def _(r, cluster, size, changes):
+    name, column = ("curves", "value") if r.analysis == "latent_classes" else ("courses", "mean")
+    courses = r.table(name).query(f"cluster == {cluster}").groupby("biomarker", sort=False)
+    return says(size, (r.labels().cluster == int(cluster)).sum()) and all(
+        (points := re.findall(rf"{N} at {AT}", said))
+        and all(
+            any(all_say(point, row) for row in course[[column, "time"]].to_numpy())
+            for point in points
+        )
+        for said, (_, course) in zip(changes.split("; "), courses, strict=True)
+    )
+
+
+# Latent classes.
+add({
+    rf"{WHICH} has {N} class(?:es)? \(([^)]*)\), in {N} of {N} patients\.": lambda r, which, k, form, *n: (
+        is_named(r, which) and all_say([k, *n], [r.model().k, len(r.table("posteriors")), len(r.labels())]) and r.model().curve in form),
+    rf"Latent-class trajectory models were fitted by maximum likelihood to the {N} of {N} patients with ([^.]*)\.": lambda r, n, of, what: (
+        all_say([n, of], [r.cohort.included, r.cohort.patients]) and ("covariates" in what) == bool(design(r).terms)),
+    r"Each value was taken at its own time, [^.]*\. None was filled in, ([^.]*)\.": lambda r, what: ("event" in what) == r.model().joint,
+    rf"Of {N} models that were tried, {N} converged, with (.*?) classes\.": lambda r, n, fitted, ks: (
+        all_say([n, fitted], [len(r.models), len(own := [m.k for m in r.models if m.converged])]) and says(numbers(ks)[-1], max(own))),
+    r"The model with the lowest BIC was selected, among [^.]*\.": lambda r: r.model().bic == min(m.bic for m in r.models if m.admissible),
+    rf"Each random start \({N} in all\) was optimised [^;]*; {N} reached the highest log-likelihood\.": lambda r, *n: all_say(
+        n, [r.spec.methods[r.model().method].starts, r.model().starts_at_best]),
+    rf"This model had {N} class(?:es)?\.": lambda r, k: says(k, r.model().k),
+    r"In each class, (\w+) followed (.*?[a-z])\.(?= [A-Z])": lambda r, name, how: all(
+        (words in how) == r.table("estimates").query(f"part == {name!r}").term.str.contains(term).any()
+        for words, term in [("quadratic", r"time\^2"), ("random intercept", "variance of"), ("I-spline", "link"), ("adjusted for male", "male"), ("extra zeros", "zero")]),
+    r"The biomarkers were taken to be independent within a class\.": lambda r: len(r.cohort.biomarkers) > 1,
+    r"Class membership followed a multinomial logistic model of (\w+)\.": lambda r, name: name in set(r.table("estimates").query("part == 'membership'").term),
+    r"The event was modelled jointly, ([^.]*)\.": lambda r, how: r.model().joint and ("competing" in how) == (len(design(r).hazards) == 2),
+    r"Standard errors came from [^.]*\.": lambda r: r.table("estimates").se.notna().any(),
+    r"Patients were assigned to the class with their highest posterior probability\.": lambda r: (
+        (table := r.table("posteriors")).cluster == table.iloc[:, 2:].to_numpy().argmax(axis=1)).all(),
+    rf"Numbers of classes were tested [^,]*, with {N} draws of {N} patients(?:; for this model, {P})?\.": lambda r, draws, n, p: (
+        all_say([draws, n], [r.spec.bootstrap, r.cohort.included]) and (says(p, own.p_value) if (own := r.model().bootstrap) else not p)),
+    rf"For comparison, {N} patients were clustered by k-medoids [^.]*\.": lambda r, n: says(n, np.sum(r.evidence.dtw.counts)),
+    r"To allow for misclassification, they were also compared ([^.]*)\.": lambda r, how: (
+        "comparisons" in r.tables and ("odds" in how) == ("odds_ratios" in r.tables)),
+})  # fmt: skip
+
+# New patients.
+add({
+    r"Model (m\d+) of job (.*?) groups patients by the course of ([^.]*)\.": lambda r, model, job, names: (
+        model == r.model and "Earlier study" in job and all(r.preparation.titles.get(name, name) in names for name in r.cohort.biomarkers)),
+    rf"Of {N} new patients?, {N} had enough values\. The model puts ([^.]*)\.": lambda r, n, placed, where: (
+        all_say([n, placed], [len(c := r.labels().cluster), c.count()]) and sum(map(int, re.findall(r"(\d+) in", where))) == c.count()),
+    rf"(\d+|No) patients? (?:is|are) unlike every {GROUP}\.(?: (?:That is|They are) ([^.]*)\.)?": lambda r, n, who: (
+        len(own := r.table("patients").query("unusual").patient) == (0 if n == "No" else int(n)) and all(each in who for each in own[:10])),
+    r"In the earlier cohort, the verdict was:": lambda r: r.origin.verdict,
+    rf"Grouped afresh, they agree at an adjusted Rand index of {N}\.": lambda r, n: says(n, r.validation.adjusted_rand_index),
+    rf"New patients were prepared as for model (m\d+) [^.]* given the {GROUP} ([^.]*)\.": lambda r, model, rule: (model, rule) == (r.model, r.rule),
+    r"To validate the \w+, these patients were also grouped afresh, [^.]*\.": lambda r: r.spec.recluster,
+})  # fmt: skip
+
+# Brain analyses.
+AUC = rf"AUC {N} \(95% interval {N} to {N}\)(?:, which is worse than guessing)?(?:, and [^)]*\) within sites)?"
+
+
+def is_told(row):
+    return min(row.auc_interval[0], (row.auc_within_sites_interval or [1])[0]) > 0.5
+
+
+def significant(r):
+    return pd.concat(
+        r.table("group_tests", each.id).query("p_adjusted < 0.05") for each in r.states
+    )
+
+
+add({
+    rf"Of {N} people, {N} were analysed \(([^)]*)\), with “(\w+)” as the controls\.": lambda r, _, n, groups, control: (
+        says(n, len(people := r.table("participants"))) and control == r.spec.control and all_say(numbers(groups), people.groupby("group").size())),
+    r"Each scan gave (.*?) samples(?:, at a TR of .*? s)?\.(?= [A-Z])": lambda r, n: says(numbers(n)[0], r.scans.samples[0]),
+    r"No further cleaning was applied\.": lambda r: r.spec.cleaning == type(r.spec.cleaning)() and not r.scans.confounds,
+    r"Scans were prepared by (.*?)\.(?= [A-Z])": lambda r, how: all((word in how) == bool(was) for word, was in [
+        ("dropping the first", r.spec.cleaning.drop_volumes), ("frequencies", r.spec.cleaning.band_pass), ("despiking", r.spec.cleaning.despike),
+        ("confounds", r.scans.confounds), ("smoothing", r.spec.smoothing)]),
+    rf"The time courses of {N} regions were taken from the files\.": lambda r, n: r.spec.regions is None and says(n, len(r.regions)),
+    rf"The regions were {N} components of a group ICA [^.]*\.": lambda r, n: says(n, r.spec.regions.ica),
+    rf"In {N} people, (.*?) sorts the windows into {N} connectivity states?(?:, which hold (.*?) of them)?\.": lambda r, n, name, k, shares: says(n, r.people) and any(
+        says(k, s.k) and all_say(numbers(shares or "100%"), s.occupancy) and (s.id in name or len(r.spec.methods) == 1) for s in r.states),
+    rf"States from two halves of the people agree at an adjusted Rand index of {N}\.": lambda r, n: any(says(n, s.evidence.agreement_of_halves) for s in r.states),
+    r"(?:Allowing for [^.]*|After correction), no group that could be tested clearly differs [^.]*\.": lambda r: any(
+        r.table("group_tests", s.id).p_adjusted.min() >= 0.05 for s in r.states),
+    r"(?:Allowing for [^“]*|After correction), and against the controls, “([^”]*)” (.*?\))\.(?!\d)": lambda r, group, how: all(
+        any(says(p, row.p_adjusted) and (pd.isna(row.difference) or (row.difference > 0) == bool(re.search("more|longer", said)))
+            and (pd.isna(row.state) or said.endswith(f"state {row.state} ")) for row in significant(r).query(f"group == {group!r}").itertuples())
+        for said, p in re.findall(rf"([^()]*)\({P}\)", how)),
+    rf"The p-values are corrected within each method, and not for having tried {N}\.": lambda r, n: says(n, len(r.spec.methods)),
+    rf"By ([^,]*), patients are (told|not clearly told) from controls: {AUC}(?:\. That is the best [^.]*)?\.": lambda r, _, verb, *n: any(
+        all_say(n, [row.auc, *row.auc_interval]) and (verb == "told") == is_told(row) for row in r.classification),
+    rf"Correlations were computed in windows of {N} (samples|s)(.*?), with a step of {N} samples?(, and Fisher-transformed)?\.": lambda r, n, unit, shape, step, z: (
+        all_say([n, step], [r.spec.window_seconds if unit == "s" else r.spec.window, r.spec.step]) and (bool(z), "tapered" in shape) == (r.spec.fisher_z, r.spec.taper > 0)),
+    rf"The {N} windows were clustered by (.*?\))\.(?= |$)": lambda r, n, how: (
+        says(n, len(r.table("sequences"))) and all_say(re.findall(r"k = (\d+)", how), [s.k for s in r.states])),
+    r"States were learned from each half of the people, [^.]*\.": lambda r: any(s.evidence.p_value is not None for s in r.states),
+    r"Time in each state, dwell times and changes of state were compared ([^.]*)\.(?: Betas were tested [^.]*\.)?": lambda r, how: all(name in how for name in r.adjusted_for),
+    r"Patients of all groups were classified [^.]*\. That was validated by (leaving out each site|\d+)[^.]*\.": lambda r, folds: (
+        r.table("predictions").fold.nunique() == (int(folds) if folds.isdigit() else r.table("participants").site.nunique())),
+    rf"Φ² fluctuations (tell|do not clearly tell) “(\w+)” from “(\w+)”: held-out {AUC}\. For comparison, the AUC is (.*?[a-z²])\.": lambda r, verb, case, control, *said: (
+        all_say([*said[:3], *numbers(said[3])], [(own := [c for c in r.contrasts if c.groups == [control, case]])[0].auc, *own[0].auc_interval, *(c.auc for c in own[1:])])
+        and (verb == "tell") == is_told(own[0])),
+    r"The networks? (?:was|were) (.*\))\.": lambda r, text: all(f"{name} (seed: " in text for name in r.spec.networks),
+    r"Hoeffding’s Φ² [^.]* windows of (.*?) samples, [^.]*\.": lambda r, lengths: all_say(numbers(lengths), sorted(set(r.table("features").window) - {0})),
+    r"For comparison, the same was done with Pearson’s correlation, ([^.]*)\.": lambda r, rest: ("other features" in rest) == ("other" in set(r.table("features").measure)),
+    r"Features were standardised by the controls [^.]*\.": lambda r: r.spec.control in r.scans.groups,
+    r"Within the training data, XGBoost ranked ([^.]*)\.": lambda r, what: (
+        ("pairs" in what) == r.table("ranking").networks.str.contains("+", regex=False).any() and ("window" in what) == (r.table("ranking").window.nunique() > 1)),
+    r"For each pair of groups, an XGBoost classifier was (tuned|fitted) [^.]* validated by ([^.]*)\. ROC curves were compared [^.]*\.": lambda r, how, by: (
+        (how == "tuned") == (r.spec.trials > 0) and ("site" in by) == ("site" in r.spec.validation) and r.roc_tests),
+})  # fmt: skip
+
+
+def recorded_sentences(result):
+    """Those that a step wrote itself, as it came to its verdict."""
+    found = [
+        each.evidence
+        for each in getattr(result, "states", [result])
+        if getattr(each, "evidence", None)
+    ]
+    names = {"supported": "supported", "confounded": "confounded by follow-up"}
+    none = "no evidence" if hasattr(result, "states") else "no evidence of distinct groups"
+    said = [f"Verdict: {names.get(each.verdict, none)}. {each.sentence}" for each in found]
+    said += [each.covers for each in found if hasattr(each, "covers")]
+    return said + ([result.origin.verdict or ""] if result.analysis == "assign" else [])
+
+
+def check(result, model=None):
+    page, result = Page(result.report(model)), result.about(model)
+    for paragraph in page.finding + page.methods:
+        for sentence in recorded_sentences(result):
+            paragraph = paragraph.replace(sentence, "")
+        while paragraph := paragraph.strip():
+            found = [
+                (match, holds) for pattern, holds in CHECKS if (match := pattern.match(paragraph))
+            ]
+            assert found, f"nothing checks: {paragraph}"
+            match, holds = found[0]
+            assert holds(result, *match.groups()), f"untrue: {match[0]}"
+            paragraph = paragraph[match.end() :]
+
+    text = "\n".join(page.texts)
+    ugly = r"\b(nan|inf|None|NaN)\b(?! was| were)|-0\.0+\b(?!\d)|\d\.\d{9}|(?<![\d,.])1 (patients|people|values|events|samples|classes)|welch|_(t|anova|square|d|rho)\b"
+    assert not re.search(ugly, text), re.search(f".*({ugly}).*", text)[0]
+    for word, (pattern, _) in TERMS.items():
+        first = next(
+            (at for at, block in enumerate(page.blocks) if pattern.search(block.text)), None
+        )
+        explained = [at for at, block in enumerate(page.blocks) if word in block.terms]
+        assert first is None or explained in ([first], *([at] for at in range(first))), word
+    return " ".join(page.finding + page.methods)
+
+
+STUDY = {
+    name: EXAMPLES["latent_classes"].spec[name]
+    for name in ("columns", "biomarkers", "transform", "survival", "covariates")
+}
+STUDY |= {"methods": [{"k": [2, 3]}], "name": "Earlier study"}
+BOTH = {"biomarkers": ["weak", "marker"]}
+COHORTS = {
+    "plain": ({}, ["Cox model adjusted for age and sex", "log-transformed", "That leaves out"]),
+    "searched": ({"methods": [{"algorithm": "dbscan"}]}, ["eps and min samples were found"]),
+    "only noise": ({"methods": [{"algorithm": "dbscan", "eps": 1e-9}]}, ["does not split"]),
+    "inadmissible": ({"methods": [{"algorithm": "hierarchical", "k": [2, 3]}], "admissibility": {"min_cluster": 0.5}, "transform": {}}, ["it was not."]),
+    "no Cox model": ({"survival": STUDY["survival"] | {"landmark": 9.99}}, ["It could not be tested"]),
+    "singles": (BOTH | {"biomarker_sets": "singles"}, ["stood first in the spec"]),
+    "representations": ({"methods": [{"representation": "baseline", "k": 2}, {"k": 2}]}, ["stood first", "No other"]),
+    "as observed": ({"timeline": "as_observed", "time_origin": "first_visit", "evidence": False}, ["as observed", "not tested"]),
+    "the paper's filling": ({"fill_baseline": "cohort_mean", "scale": "minmax", "select_by": "silhouette"}, ["carried forward", "highest silhouette"]),
+    "many clusters": ({"methods": [{"k": 14, "starts": 1}], "survival": None}, ["2 smaller clusters", "In cluster 11"]),
+    "many categories": ({"methods": [{"k": 5}], "covariates": ["site"]}, ["Fisher"]),
+    "sampled": ({"sample_size": 100, "titles": {"marker": "Marker (U/L)"}, "time_unit": "years"}, ["random samples", "Marker (U/L)", "years"]),
+    "a mixture": ({"methods": [{"algorithm": "gmm", "representation": "polynomial", "k": 2}], "covariates": []}, ["Gaussian mixture"]),
+    "latent classes": ({"analysis": "latent_classes", "bootstrap": 3, "methods": [{"k": [2, 3], "starts": 5}]}, ["lowest BIC", "Bolck"]),
+}  # fmt: skip
+
+
+def cohort(seed=0):
+    visits = simulate_classes(120, seed)
+    noise = np.random.default_rng(seed).normal(10, 1, len(visits))
+    return visits.assign(weak=noise, site="site " + (visits.id % 20).astype(str))
+
+
+@pytest.mark.parametrize("name", COHORTS)
+def test_the_report_of_a_cohort_says_what_was_done_and_nothing_else(name):
+    changes, needed = COHORTS[name]
+    result = trajecta.run(STUDY | changes, cohort())
+    said = check(result)
+    assert [words for words in needed if words not in said] == []
+    if others := [model.id for model in result.models if model.id != result.model().id]:
+        assert "which was not selected" in check(result, others[-1])
+    assign = {
+        "analysis": "assign",
+        "job": "j",
+        "recluster": name == "plain",
+        "survival": result.spec.survival and STUDY["survival"],
+    }
+    if result.selected:
+        check(trajecta.run(assign, cohort(1), others={"j": result}))
+
+
+@pytest.mark.parametrize("kind", mixtures.KINDS)
+def test_so_does_that_of_each_kind_of_latent_classes(kind):
+    simulated, spec = mixtures.study(kind, patients=80)
+    check(trajecta.run(spec | {"evidence": True}, simulated.table))
+
+
+def test_so_do_those_of_series_of_dates_and_of_one_patient_in_a_cluster():
+    check(trajecta.run({"series": walks(9, 6), "methods": [{"k": 8}]}))
+    visits = two_groups().assign(
+        t=lambda v: pd.Timestamp("2020-01-06") + pd.to_timedelta(v.t, "D"),
+        age=lambda v: v.id.str[1:].astype(int),
+    )
+    spec = SIMPLE | {"methods": [{"algorithm": "hierarchical", "k": 11}], "covariates": ["age"]}
+    assert "Time counted from 2020-01-06" in check(trajecta.run(spec, visits))
+
+
+def test_the_adni_preset_runs_on_the_example_and_leads_with_progression_accuracy(tmp_path):
+    (file := tmp_path / "example.csv").write_bytes(EXAMPLES["trajectories"].simulate())
+    result = trajecta.run({"preset": "adni", "biomarkers": ["TAU", "Hippocampus"]}, file)
+    assert "highest Progression Accuracy" in check(result)
+    assert "Progression Accuracy is" in Page(result.report()).finding[2]
+
+
+STATES = {"analysis": "connectivity_states", "control": "control", "classify": {"folds": 2}}
+FLUCTUATIONS = {
+    "analysis": "connectivity_fluctuations",
+    "control": "control",
+    "networks": NETWORKS,
+    "trials": 0,
+    "folds": 2,
+}
+SCANS = {
+    "two methods": STATES
+    | {"methods": [{"k": 2}, {"algorithm": "ward", "k": 5, "components": 5}], "step": 3},
+    "cleaned": STATES
+    | {
+        "cleaning": {"drop_volumes": 1, "confounds": [0], "despike": True},
+        "taper": 0,
+        "fisher_z": False,
+        "classify": None,
+    },
+    "one window": FLUCTUATIONS
+    | {"windows": [10], "networks": {"A": {"seed": [0], "regions": [1, 2]}}, "trials": 1},
+    "by site": FLUCTUATIONS
+    | {"windows": [10, 15], "validation": "by_site", "cleaning": {"band_pass": [0.01, None]}},
+}
+
+
+@pytest.mark.parametrize("name", SCANS)
+def test_so_do_those_of_scans(name, tmp_path):
+    spec = SCANS[name]
+    study = (
+        simulate_fluctuations(9, 60) if "networks" in spec else simulate_states(40, components=10)
+    )
+    (file := tmp_path / "scans.zip").write_bytes(as_zip(*study))
+    said = check(result := trajecta.run(spec, file))
+    if "networks" not in spec:
+        assert (
+            len(significant(result)) == len(re.findall(rf"(?:state \d+|often) \({P}\)", said)) > 0
+        )
+        assert all(
+            f"into {each.k} connectivity" in check(result, each.id) for each in result.states
+        )
+
+
+def test_so_do_those_of_images(tmp_path):
+    images, maps, _ = planted_images(12, 8)
+    (file := tmp_path / "scans.zip").write_bytes(
+        image_zip(images, {"mask.nii.gz": nifti(maps[..., 0] > 0.1)})
+    )
+    assert "group ICA" in check(
+        trajecta.run(STATES | {"regions": {"ica": 4}, "smoothing": 4}, file)
+    )
+    networks = {"A": {"coordinates": [[6, 6, 6]], "radius": 0, "mask": "mask.nii.gz"}}
+    assert "voxels of mask.nii.gz" in check(
+        trajecta.run(FLUCTUATIONS | {"networks": networks, "windows": [10]}, file)
+    )
+
+
+def test_the_checks_notice_a_sentence_that_the_result_does_not_bear_out(monkeypatch):
+    result = trajecta.run(STUDY | {"evidence": False}, cohort())
+    html = result.report()
+    monkeypatch.setattr(type(result), "report", lambda *_: html)
+    result.survival.crude[0].hazard_ratio *= 1.1
+    with pytest.raises(AssertionError, match="untrue: Against cluster 0"):
+        check(result)
