@@ -31,12 +31,14 @@ OFFLINE = {
     "network.captive-portal-service.enabled": False,
     "network.connectivity-service.enabled": False,
 }
+# A stock Firefox cannot be told to emulate these.
+AS_IT_IS = dict.fromkeys(["color_scheme", "contrast", "forced_colors", "reduced_motion"], "null")
 PHONE = {"viewport": {"width": 390, "height": 800}}
 SCREENS = {
     "Chromium": ("chromium", {}),
-    "Firefox": ("firefox", {}),
+    "Firefox": ("firefox", AS_IT_IS),
     "Chromium on a phone": ("chromium", PHONE | {"is_mobile": True, "has_touch": True}),
-    "Firefox, narrow": ("firefox", PHONE),
+    "Firefox, narrow": ("firefox", AS_IT_IS | PHONE),
 }
 
 
