@@ -36,6 +36,8 @@ class _InMemory(Workspace[Any]):
         return self.datasets[reference]
 
     def file_name(self, reference: str) -> str:
+        if self.earlier:  # which has the names, if there are any
+            return ""
         source = self.sources.get(reference, reference)
         return Path(source).name if isinstance(source, str | os.PathLike) else ""
 

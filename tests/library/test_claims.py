@@ -159,7 +159,7 @@ def is_named(r, which):
 
 add({
     rf"{WHICH} splits {N} of {N} patients into {N} groups(?:, leaving {N} in none)?\.": lambda r, which, *n: is_named(r, which) and all_say(
-        [each or "0" for each in n], [(c := r.labels().cluster).count(), len(c), c.max() + 1, (c == -1).sum()]),
+        [each or "0" for each in n], [((c := r.labels().cluster) >= 0).sum(), len(c), c.max() + 1, (c == -1).sum()]),
     rf"{WHICH} does not split the {N} included patients? into groups\.": lambda r, which, n: (
         is_named(r, which) and r.labels().cluster.max() < 1 and says(n, r.cohort.included)),
     rf"It leaves {N} of them as noise\.": lambda r, n: says(n, r.model().noise),
@@ -175,16 +175,19 @@ add({
         says(n, len(points := next(iter(r.cohort.timeline.values())))) and says(numbers(times)[0], points[0])
         and all_say(numbers(lost or ""), list(filter(None, [total(r, "off_timeline"), total(r, "superseded")])))),
     rf"Patients were excluded for having (.*?), which left {N} of {N}\.": lambda r, why, *n: (
-        all_say(n, [r.cohort.included, r.cohort.patients]) and f"fewer than {r.spec.min_visits} value" in why
-        and all_say(re.findall(r"\(([\d,]+)\)", why), [(r.labels().excluded == step).sum() for step in r.cohort.steps])),
+        all_say(n, [r.cohort.included, r.cohort.patients])
+        and all_say(re.findall(r"\(([\d,]+)\)", why), list(filter(None, ((r.labels().excluded == step).sum() for step in r.cohort.steps))))),
+    r"No patient had (.*?), so none was excluded\.": lambda r, why: r.labels().excluded.isna().all() and f"fewer than {r.spec.min_visits} value" in why,
+    rf"But model (m\d+) has gaps between all its {N} clusters, [^.]*\.": lambda r, model, k: (
+        says(k, r.model(model).k) and r.about(model).evidence.verdict == "supported"),
     r"No value had to be filled in\.": lambda r: total(r, "filled") == 0,
     rf"Of the series’ points, {N} were not measured\. Gaps between [^.]*\. (Those before|The last value) ([^.]*)\.": lambda r, n, ends, how: (
         says(n, total(r, "filled") / (total(r, "filled") + total(r, "used")))
         and (ends == "Those before") == (r.spec.fill == "model") and ("cohort’s mean" in how) == (r.spec.fill_baseline == "cohort_mean")),
     r"Values were (standardised over|scaled to|standardised within|not scaled)[^.]*\.": lambda r, how: (
         {"standard": "over", "minmax": "scaled to", "per_series": "within", "none": "not"}[r.spec.scale] in how),
-    rf"Patients were clustered by (.*?) \((.*?)k = {N}\)\.": lambda r, name, options, k: (
-        says(k, (m := r.model()).k) and ("warping" in name) == (m.representation == "dtw") and m.algorithm[-3:] in f"{name} som gmm".lower()
+    rf"Patients were clustered by (.*?) \(([^()]*?)(?:k = {N})?\)\.": lambda r, name, options, k: (
+        says(k or "0", (m := r.model()).k) and ("warping" in name) == (m.representation == "dtw") and m.algorithm[-3:] in f"{name} som gmm".lower()
         and all(each.replace("_", " ") in options for each in m.parameters)),
     r"Of these settings, (.*) w\w+ found from the data\.": lambda r, names: (
         ("eps" in names) == (getattr(r.spec.methods[r.model().method], "eps", 0) is None)),
@@ -236,6 +239,7 @@ add({
     r"The model with the lowest BIC was selected, among [^.]*\.": lambda r: r.model().bic == min(m.bic for m in r.models if m.admissible),
     rf"Each random start \({N} in all\) was optimised [^;]*; {N} reached the highest log-likelihood\.": lambda r, *n: all_say(
         n, [r.spec.methods[r.model().method].starts, r.model().starts_at_best]),
+    r"Each class is described over the times [^.]*\.": lambda r: r.model().k > 1,
     rf"This model had {N} class(?:es)?\.": lambda r, k: says(k, r.model().k),
     r"In each class, (\w+) followed (.*?[a-z])\.(?= [A-Z])": lambda r, name, how: all(
         (words in how) == r.table("estimates").query(f"part == {name!r}").term.str.contains(term).any()
@@ -268,7 +272,7 @@ add({
 })  # fmt: skip
 
 # Brain analyses.
-AUC = rf"AUC {N} \(95% interval {N} to {N}\)(?:, which is worse than guessing)?(?:, and [^)]*\) within sites)?"
+AUC = rf"AUC {N} \(95% interval {N} to {N}\)(?:, which is worse than guessing|, as the model learned [^,.]*)?(?:, (?:and|but only) [^)]*\) within sites)?"
 
 
 def is_told(row):
@@ -427,6 +431,18 @@ def test_so_do_those_of_series_of_dates_and_of_one_patient_in_a_cluster():
     )
     spec = SIMPLE | {"methods": [{"algorithm": "hierarchical", "k": 11}], "covariates": ["age"]}
     assert "Time counted from 2020-01-06" in check(trajecta.run(spec, visits))
+
+
+def test_clusters_that_mix_distinct_groups_point_to_the_model_that_parts_them():
+    levels = np.repeat([0, 10, 20], 20)[:, None]
+    series = levels + np.random.default_rng(0).normal(size=(60, 5))
+    result = trajecta.run(
+        {
+            "series": {str(at): each.tolist() for at, each in enumerate(series)},
+            "methods": [{"k": [2, 3]}],
+        }
+    )
+    assert "But model m2 has gaps between all its 3 clusters" in check(result, "m1")
 
 
 def test_the_adni_preset_runs_on_the_example_and_leads_with_progression_accuracy(tmp_path):

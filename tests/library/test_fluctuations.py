@@ -86,6 +86,12 @@ def test_the_band_follows_each_scans_tr_and_confounds_go():
         np.testing.assert_allclose(clean(slow + 5 * fast, fast, tr, Cleaning()), slow, atol=0.2)
 
 
+def test_equal_curves_never_differ_however_many_scores_are_tied():
+    cases, tied = np.arange(40) % 2 == 0, np.zeros(40)
+    rng = np.random.default_rng(0)
+    assert {venkatraman.paired(cases, tied, tied, rng, 19) for _ in range(20)} == {1}
+
+
 def test_known_values_of_venkatramans_statistics():
     cases, first, second = (
         np.arange(8) > 3,

@@ -95,6 +95,18 @@ def test_doubtful_outcomes_are_refused(visits, change, message):
         trajecta.run(SPEC, visits.assign(**change))
 
 
+def test_the_only_member_of_a_cluster_stays_in_it(visits):
+    apart = visits.assign(x=visits.x + 600 * (visits.id == "p0"))
+    result = run(apart, {"methods": [{"algorithm": "hierarchical", "k": 2}]})
+    assert result.survival.at_risk[1] == result.model().sizes[1] == 1
+
+
+def test_a_category_names_the_one_that_it_is_compared_with(visits):
+    result = run(visits.assign(arm=np.where(visits.age > 60, "b", "a")), {"covariates": ["arm"]})
+    assert (result.survival.cox[-1].term, result.survival.cox[-1].against) == ("arm=b", "a")
+    assert "arm: b against a" in result.report()
+
+
 def test_nobody_at_risk_is_a_note_and_no_failure(visits):
     result = trajecta.run(SPEC | {"survival": SPEC["survival"] | {"landmark": 9999}}, visits)
     assert (result.survival.at_risk, result.survival.log_rank_p_value) == ([0, 0], None)

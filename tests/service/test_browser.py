@@ -1,4 +1,4 @@
-"""The page, the reports and Swagger UI in headless Chromium, and the reports in Firefox too."""
+"""The page, the reports and Swagger UI in headless Chromium, and a report in Firefox."""
 
 import html
 import shutil
@@ -7,6 +7,8 @@ import subprocess
 import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from selenium import webdriver
+from selenium.webdriver.common.by import By
 
 import trajecta
 from tests.examples import LONG, two_groups
@@ -26,26 +28,8 @@ QUIET = [
     "--disable-sync",
     "--disable-quic",
 ]
-OFFLINE = {
-    "network.dns.disabled": True,
-    "network.captive-portal-service.enabled": False,
-    "network.connectivity-service.enabled": False,
-}
-# A stock Firefox cannot be told to emulate these.
-AS_IT_IS = dict.fromkeys(["color_scheme", "contrast", "forced_colors", "reduced_motion"], "null")
-PHONE = {"viewport": {"width": 390, "height": 800}}
-SCREENS = {
-    "Chromium": ("chromium", {}),
-    "Firefox": ("firefox", AS_IT_IS),
-    "Chromium on a phone": ("chromium", PHONE | {"is_mobile": True, "has_touch": True}),
-    "Firefox, narrow": ("firefox", AS_IT_IS | PHONE),
-}
-
-
-def on(*screens):
-    return pytest.mark.parametrize(
-        "page", [SCREENS[each] for each in screens], ids=screens, indirect=True
-    )
+PHONE = {"viewport": {"width": 390, "height": 800}, "is_mobile": True, "has_touch": True}
+on_a_phone = pytest.mark.parametrize("page", [PHONE], ids=["phone"], indirect=True)
 
 
 @pytest.fixture(scope="module")
@@ -54,23 +38,13 @@ def site(tmp_path_factory):
         yield service
 
 
-def launch(playwright, name):
-    if name == "chromium":
-        return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-    firefox = shutil.which("firefox-esr") or shutil.which("firefox")
-    return playwright.firefox.launch(
-        channel="moz-firefox", executable_path=firefox, firefox_user_prefs=OFFLINE
-    )
-
-
 @pytest.fixture
 def page(site, request):
     """Fails the test on an error in the console, a dialog, or a request to another host."""
     base, faults = str(site.api.base_url), []
-    name, options = getattr(request, "param", ("chromium", {}))
     with sync_playwright() as playwright:
-        browser = launch(playwright, name)
-        context = browser.new_context(base_url=base, **options)
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        context = browser.new_context(base_url=base, **getattr(request, "param", {}))
         expected = ("status of 401", "status of 422")  # the browser's own notes on refusals
         context.on(
             "console",
@@ -89,6 +63,19 @@ def page(site, request):
         yield context.new_page()
         browser.close()
     assert faults == []
+
+
+@pytest.fixture
+def firefox():
+    """Through Selenium, since Playwright drives only its own build of Firefox."""
+    options = webdriver.FirefoxOptions()
+    options.add_argument("--headless")
+    options.binary_location = shutil.which("firefox-esr") or shutil.which("firefox")
+    options.set_preference("network.dns.disabled", True)
+    service = webdriver.FirefoxService(shutil.which("geckodriver"))
+    with webdriver.Firefox(options, service) as browser:
+        browser.implicitly_wait(30)
+        yield browser
 
 
 def opened(page, result, path):
@@ -193,19 +180,35 @@ def study():
     )
 
 
-@on(*SCREENS)
-def test_a_report_fits_its_screen_and_no_labels_overprint(page, study, tmp_path):
-    opened(page, study, tmp_path / "report.html")
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    axes = page.evaluate(
+def assert_it_fits(evaluate, result):
+    assert evaluate("document.documentElement.scrollWidth <= innerWidth")
+    axes = evaluate(
         """[...document.querySelectorAll(".yaxislayer-above")].map(axis =>
         [...axis.querySelectorAll("text")].map(label => label.getBoundingClientRect().top))"""
     )
-    assert len(axes) == len(study.figures())
+    assert len(axes) == len(result.figures())
     assert min(np.diff(np.sort(tops)).min(initial=99) for tops in axes) > 12
 
 
-@on("Chromium on a phone")
+@pytest.mark.parametrize("page", [{}, PHONE], ids=["laptop", "phone"], indirect=True)
+def test_a_report_fits_its_screen_and_no_labels_overprint(page, study, tmp_path):
+    assert_it_fits(opened(page, study, tmp_path / "report.html").evaluate, study)
+
+
+@pytest.mark.parametrize("width", [1280, 500])
+def test_so_it_does_in_firefox_where_its_tables_sort_too(firefox, study, tmp_path, width):
+    (path := tmp_path / "report.html").write_text(study.report(), encoding="utf-8")
+    firefox.set_window_size(width, 800)
+    firefox.get(path.as_uri())
+    firefox.find_element(By.CSS_SELECTOR, "body[data-ready]")
+    assert_it_fits(lambda script: firefox.execute_script(f"return {script}"), study)
+    models = firefox.find_element(By.XPATH, "//figure[.//*[text()='All models']]")
+    for first in ("m1", "m2"):
+        models.find_element(By.XPATH, ".//button[normalize-space()='k']").click()
+        assert first in models.find_element(By.CSS_SELECTOR, "tbody tr").text.split()
+
+
+@on_a_phone
 def test_a_finger_on_a_figure_scrolls_the_page(page, study, tmp_path):
     plot = opened(page, study, tmp_path / "report.html").locator(".plot").first
     plot.scroll_into_view_if_needed()
@@ -235,7 +238,6 @@ def test_on_paper_no_title_is_stranded(page, study, tmp_path):
     assert all("Variable" in each for each in with_sites)
 
 
-@on("Chromium", "Firefox")
 def test_the_report_of_20000_patients_is_small_and_sorts(page, tmp_path):
     spec = {"columns": {"patient": "id", "time": "t"}, "biomarkers": ["x"]}
     result = trajecta.run(spec | {"methods": [{"k": [2, 3], "starts": 1}]}, two_groups(20_000))

@@ -21,7 +21,8 @@ from trajecta.io.scans.participants import (
     repetition_times,
     texts,
 )
-from trajecta.io.summary import Column, match
+from trajecta.io.scans.regions import describe_regions
+from trajecta.io.summary import Column, Scans, match
 from trajecta.io.tables.table import Table
 
 FEWEST_FREQUENCIES = 5
@@ -80,19 +81,21 @@ def read_study(
     )
     names = scans.region_names or [str(region) for region in columns]
     done = Cleaned([names[at] for at in confounds], spec.cleaning.drop_volumes)
-    return with_complete_regions(people, courses, names, is_used, needs or [], done)
+    return with_complete_regions(people, courses, scans, names, is_used, needs or [], done)
 
 
 def with_complete_regions(
     people: pd.DataFrame,
     courses: list[Floats],
+    scans: Scans,
     names: list[str],
     used: Bools,
     needs: list[list[int]],
     cleaned: Cleaned,
 ) -> Study:
+    shown = [region.name or "" for region in describe_regions(scans, names)[0]]
     kept, regions, warnings = complete_part(
-        courses, people["participant"].tolist(), names, used, needs
+        courses, people["participant"].tolist(), shown, used, needs
     )
     if gone := set(people["group"]) - set(people["group"][kept]):
         raise InputError(f"Nobody is left of {some(gone)}. {' '.join(warnings)}", field="dataset")

@@ -39,7 +39,8 @@ class Hazard(Part):
         return cls(name=name, cause=cause, reference=usual, terms=terms)
 
     def roles(self) -> list[Role]:
-        return [Role.CURVE, *[Role.SHARED] * len(self.terms), Role.OWN]
+        # A start that took the height from a patient would split them by their events alone.
+        return [Role.OWN, *[Role.SHARED] * len(self.terms), Role.OWN]
 
     def start(self, courses: Courses) -> Floats:
         start, events = super().start(courses), courses.events

@@ -18,6 +18,7 @@ from trajecta.series import Series
 class CentreModel(DistanceModel):
     """It can be fitted to a sample: the loss tells the best fit, whose centres place everyone."""
 
+    rule = "with the nearest centre"
     loss_power: ClassVar[int] = 1  # of the distances to the centres, whose sum it minimises
 
     @property

@@ -28,7 +28,7 @@ class NearestReference:
     distance gives the rule, as in a mixture, it overrides `predict_space` and `place` as well.
     """
 
-    rule: ClassVar[str] = "of the nearest prototype or training patient"  # as a report says it
+    rule: ClassVar[str] = "of the nearest patient of the earlier cohort"  # as a report says it
     saved_attributes: ClassVar[tuple[str, ...]] = ()  # arrays with a row for each cluster
 
     references_: Space

@@ -59,6 +59,7 @@ class SOM(Model):
 
     algorithm = "som"
     title = "a self-organising map"
+    rule = "of the nearest neuron"
 
     n_clusters: NClusters = 2
     _: KW_ONLY

@@ -99,6 +99,7 @@ def odds_ratios(
             .rename(columns={"estimate": "odds_ratio"})
         )
     table = pd.concat([table[["term", "cluster"]], ratios, table["p_value"]], axis=1)
+    table.insert(1, "against", table["term"].map({term.name: term.reference for term in terms}))
     return table.assign(patients=len(everyone))
 
 

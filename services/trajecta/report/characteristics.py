@@ -46,13 +46,13 @@ def characteristics(
             first = {}
     frame = pd.DataFrame(rows).dropna(axis="columns", how="all").astype({"Missing": "Int64"})
     note = "Shares are of those with a known value."
-    if len(compared) > 1:
+    if "Standardised difference" in frame:
         which = (
             f"{compared[1]} minus {compared[0]}"
             if len(compared) == 2
             else "the largest between any two, without its sign"
         )
-        note += f" The standardised difference is {which}."
+        note += f" The standardised difference is {which}. It is blank where nothing varies within the groups."
     if tests is not None and (made := tests["test"].dropna().unique()).size:
         note += f" The p-values are from {listed(TESTS[each] for each in made)}."
     return Table(title, frame, note)
@@ -64,7 +64,9 @@ def _lines(name: str, column: pd.Series[Any]) -> list[tuple[str, pd.Series[float
         if np.abs(np.asarray(column.skew())) > SKEWED:
             return [(f"{name}, median [quartiles]", column, _median)]
         return [(f"{name}, mean (SD)", column, _mean)]
-    if not 0 < len(levels := sorted(column.dropna().unique())) <= MAX_CATEGORIES:
+    if column.isna().all():
+        return [(f"{name}, never known", column.isna() * np.nan, _count)]
+    if len(levels := sorted(column.dropna().unique())) > MAX_CATEGORIES:
         return [(f"{name}, with {len(levels):,} categories", column.isna() * np.nan, _count)]
     is_known = column.notna()
     return [

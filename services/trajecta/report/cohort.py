@@ -32,7 +32,7 @@ def flow(
             (f"Excluded, with {excluded.get(step, spoken(step))}", left - after, left := after)
         )
     rows.append((f"In the {naming.kinds}’ analysis", None, cohort.included))
-    if evidence and evidence.patients:
+    if evidence and evidence.gap:
         rows.append(("Of those, tested for gaps", None, evidence.patients))
     if survival:
         rows.append(("For survival, again all in the data", None, left := cohort.patients))

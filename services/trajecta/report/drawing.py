@@ -17,6 +17,7 @@ from trajecta.report.blocks import Report
 from trajecta.report.figures import PALETTES, Axis, Band, Bars, Figure, Labels, Line, Mark, Points
 
 WIDTH, PIXELS_AN_INCH = 6.3, 100  # the first is that of a page's text, in inches
+MARGINS = 1.1  # inches, for the title and the labels
 STYLE: Any = {
     "font.size": 9,
     "text.parse_math": False,  # users' dollar signs stay what they are
@@ -44,15 +45,18 @@ def picture(figure: Figure, form: str) -> bytes:
     # Matplotlib warns of letters that its font lacks, and of labels too long to lay out.
     with _DRAWING, matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
         named = sum(bool(mark.name) for mark in figure.marks)
-        size = WIDTH, (figure.height + 6 * named) / PIXELS_AN_INCH
-        canvas = matplotlib.figure.Figure(size, layout="constrained")
+        height = (figure.height + 6 * named) / PIXELS_AN_INCH
+        if figure.cells and figure.cells.are_square:
+            rows, columns = figure.cells.values.shape
+            height = min(height, MARGINS + (WIDTH - 1.5 * MARGINS) * rows / columns)
+        canvas = matplotlib.figure.Figure((WIDTH, height), layout="constrained")
         axes = canvas.subplots()
         if cells := figure.cells:
             shades = LinearSegmentedColormap.from_list("", PALETTES[cells.palette])
             image = axes.imshow(
                 cells.values,
                 shades,
-                aspect="auto",
+                aspect="equal" if cells.are_square else "auto",
                 vmin=cells.low,
                 vmax=cells.high,
                 interpolation="none",

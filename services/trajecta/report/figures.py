@@ -86,6 +86,7 @@ class Cells:
     low: float
     high: float
     palette: str = "rising"
+    are_square: bool = False
 
 
 @dataclass

@@ -27,10 +27,12 @@ def area_under_curve(row: HeldOutAuc) -> tuple[bool, str]:
     low, high = row.auc_interval
     said = f"AUC {row.auc:.2f} (95% interval {low:.2f} to {high:.2f})"
     said += ", which is worse than guessing" * (high < 0.5)
+    said += ", as the model learned nothing and gave all the same score" * (low == high == 0.5)
     if within := row.auc_within_sites_interval:
+        lead = "but only" if within[0] <= 0.5 < low else "and"
         low = min(low, within[0])
         said += (
-            f", and {row.auc_within_sites:.2f} ({within[0]:.2f} to {within[1]:.2f}) within sites"
+            f", {lead} {row.auc_within_sites:.2f} ({within[0]:.2f} to {within[1]:.2f}) within sites"
         )
     return low > 0.5, said
 

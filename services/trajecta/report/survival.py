@@ -37,7 +37,7 @@ def blocks(figures: Survival, curves: pd.DataFrame, naming: Naming) -> Blocks:
     }
     table = pd.DataFrame(counts).rename(index=naming.group).reset_index(names=capital(naming.kind))
     has_competing = any(figures.competing_events)
-    note = f"Patients are grouped by their values up to the landmark alone, so the numbers differ from those of their whole courses. {' '.join(figures.notes)}"
+    note = f"Patients are grouped by their values up to the landmark alone, so the numbers may differ from those of their whole courses. {' '.join(figures.notes)}"
     found: Blocks = [_kaplan_meier(figures, shown, naming)] if shown else []
     if shown and has_competing:
         thinned = ((at, _thinned(curve)) for at, curve in shown)
@@ -183,12 +183,14 @@ def _hazard_ratios(
             return f"{naming.group(cluster)} against {naming.kind} {figures.reference}"
         name, _, level = ratio.term.partition("=")
         return (
-            f"{naming.title(name)}: {level} against the first category"
+            f"{naming.title(name)}: {level} against {ratio.against or 'the first category'}"
             if level
             else f"{naming.title(name)}, for one unit more"
         )
 
-    table = pd.DataFrame([each.model_dump() | {"term": term(each)} for each in ratios])
+    table = pd.DataFrame(
+        [each.model_dump(exclude={"against"}) | {"term": term(each)} for each in ratios]
+    )
     table.insert(1, "direction", [capital(_direction(each)) for each in ratios])
     return Table.of(title, table, note, proportional_p_value="p (constant ratio)")
 

@@ -1,6 +1,7 @@
 """Permutation tests of whether two ROC curves differ (Venkatraman and Begg 1996; Venkatraman 2000).
 
-Tied scores are put in random order, or the order of the rows would show as a difference.
+Tied scores are put in random order, or the order of the rows would show as a difference. Paired
+scores get the same order, so that equal curves do not differ.
 """
 
 import numpy as np
@@ -25,7 +26,8 @@ def paired(
     rng: np.random.Generator,
     draws: int = PERMUTATIONS,
 ) -> float:
-    ranks = np.array([_ranks(first, rng), _ranks(second, rng)])[:, None]
+    order = rng.random(len(first))
+    ranks = np.array([_ranks(first, order), _ranks(second, order)])[:, None]
     swapped = np.where(rng.random((draws, len(is_case))) < 0.5, ranks, ranks[::-1])
     shuffled = paired_statistic(is_case, *(swapped + rng.random(swapped.shape) / 2))
     return float(((shuffled >= paired_statistic(is_case, *ranks)).sum() + 1) / (draws + 1))
@@ -54,7 +56,7 @@ def unpaired(
     places, widths = [], []
     for cases, scores in (first, second):
         width = np.where(cases, is_case.mean() / cases.sum(), (1 - is_case.mean()) / (~cases).sum())
-        rank = _ranks(scores, rng)
+        rank = _ranks(scores, rng.random(len(scores)))
         places.append(np.cumsum(width[np.argsort(rank)])[rank] - width / 2)
         widths.append(width)
     pooled, width = np.concatenate(places), np.concatenate(widths)
@@ -71,5 +73,5 @@ def unpaired(
     return (as_large + 1) / (draws + 1)
 
 
-def _ranks(scores: Floats, rng: np.random.Generator) -> np.ndarray:
-    return np.argsort(np.lexsort((rng.random(len(scores)), scores)))
+def _ranks(scores: Floats, order_of_ties: Floats) -> np.ndarray:
+    return np.argsort(np.lexsort((order_of_ties, scores)))

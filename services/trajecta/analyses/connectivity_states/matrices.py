@@ -67,6 +67,7 @@ def figures(result: StatesResult, states: States) -> Blocks:
             -limit,
             limit,
             "two_sided",
+            are_square=True,
         )
         of = f" of {states.id}" * (len(result.spec.methods) > 1)
         title = f"State {state}{of}" + f": {', '.join(groups)}" * (len(means) > SIDE_BY_SIDE)

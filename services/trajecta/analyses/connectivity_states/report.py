@@ -169,7 +169,11 @@ def _times(result: StatesResult, states: States) -> Blocks:
 
 def _group_tests(result: StatesResult, states: States) -> Table:
     tests = result.table("group_tests", states.id)
-    note = "The difference is the group minus the controls, after adjustment."
+    note = f"The difference is the group minus the controls, after adjustment. Dwell times are in {result.time_unit}."
+    note += (
+        " A row is blank where too few people were ever in the state, or all were alike."
+        * bool(tests["p_value"].isna().any())
+    )
     if "difference" not in tests:  # a stored result of version 0.1
         tests, note = tests.drop(columns="effect", errors="ignore"), ""
     table = tests.reindex(

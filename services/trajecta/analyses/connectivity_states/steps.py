@@ -127,7 +127,13 @@ def _study(work: Work, dataset: ScanDataset) -> Study:
     courses, names = region_courses(images, spec.regions, control)
     spec.check_size(sum(map(len, courses)), len(names), work.memory)
     study = with_complete_regions(
-        images.people, courses, names, np.ones(len(names), bool), [], images.cleaned()
+        images.people,
+        courses,
+        spec.scans(dataset.summary),
+        names,
+        np.ones(len(names), bool),
+        [],
+        images.cleaned(),
     )
     return study._replace(warnings=images.about_volumes() + study.warnings)
 
@@ -175,8 +181,8 @@ def describe_states(work: Work, method: int) -> None:
     work.save(TABLES.of(name), tables)
     is_strong = related["effect"].abs() >= related["effect_measure"].map(STRONG_LINKS)
     warnings = evidence.about_narrow_states(name, visited.windows, people) + [
-        f"Time in state {', '.join(map(str, rows['state']))} of {name} goes with {variable!r}; see "
-        "the table nuisances."
+        f"Time in state {', '.join(map(str, rows['state']))} of {name} goes with {variable!r}, "
+        "which may explain a difference between the groups."
         for variable, rows in related[is_strong & (related["p_value"] < 0.001)].groupby("variable")
     ]
 

@@ -210,7 +210,7 @@ def _covariates(result: LatentClassesResult, naming: Naming) -> Blocks:
         ),
         "odds_ratios": (
             "Odds of each class against class 0",
-            "By the three-step method, for one unit more or against the first category, each adjusted for any other covariates.",
+            "By the three-step method, for one unit more or against another category, each adjusted for any other covariates.",
         ),
     }
     return blocks + [
@@ -255,13 +255,14 @@ def _other_models(result: LatentClassesResult, naming: Naming) -> Blocks:
     figures: Blocks = []
     for model in by_k + [best[method] for method in sorted(best) if method != chosen.method]:
         curves = result.table("curves", model.id)
-        lines = _lines(curves[curves["biomarker"] == name], "value", model, 2)
+        curves = curves[curves["biomarker"] == name]
+        lines = _lines(curves, "value", model, 2)
         figures.append(
             Figure(
                 f"Curves of {model.id}: {wording.form(model)}, k = {model.k}",
                 lines,
                 Axis(naming.clock),
-                naming.value_axis(name),
+                _value_axis(naming, name, curves["value"].clip(*result.observed_range(name))),
                 height=260,
             )
         )
@@ -299,7 +300,7 @@ def _models(result: LatentClassesResult) -> Table:
 
 
 def _estimates(result: LatentClassesResult) -> Table:
-    note = "Of the transformed values, with time and covariates in their own units. A positive effect raises the biomarker, the hazard, or the odds of a class against class 0. A row without a class is shared by all."
+    note = f"Of the {'transformed ' * bool(result.spec.transform)}values, with time and covariates in their own units. A positive effect raises the biomarker, the hazard, or the odds of a class against class 0. A row without a class is shared by all."
     return Table.of(
         f"Estimates of {result.model().id}", result.table("estimates"), note, cluster="Class"
     )

@@ -84,6 +84,8 @@ def finding(result: LatentClassesResult, curves: pd.DataFrame, naming: Naming) -
             if size
             else f"Class {cluster} is nobody’s likeliest."
         )
+    if model.k > 1:
+        found[-1] += " Each class is described over the times at which most of its visits lie."
     return found + survival.finding(result.survival, naming)
 
 

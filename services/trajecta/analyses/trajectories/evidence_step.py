@@ -102,6 +102,8 @@ def _separation(
 def _covers(draft: TrajectoriesResult) -> tuple[str, bool]:
     """What the p-value allows for, and whether that is every model."""
     model, total = draft.model(), len(draft.models)
+    if total == 1 and model.searched:
+        return "The settings were searched without regard to gaps.", True
     if total == 1:
         return "Only one model was tried.", True
     if draft.described:
@@ -111,11 +113,10 @@ def _covers(draft: TrajectoriesResult) -> tuple[str, bool]:
     group = model.cohort, model.representation
     rivals = [each for each in draft.models if (each.cohort, each.representation) == group]
     if len(rivals) == total:
-        return f"The test allows for the search over all {total} models.", True
-    algorithms = ", ".join(dict.fromkeys(rival.algorithm for rival in rivals))
+        return f"The test allows for the search over the {total} models.", True
     return (
-        f"The test allows for the search over {len(rivals)} of the {total} models: {algorithms} "
-        f"on {model.representation} of {' + '.join(model.biomarkers)}, the first in the spec."
+        f"The test allows for the search over the {len(rivals)} of {total} models that have this "
+        "one's biomarkers and representation."
     ), False
 
 

@@ -44,13 +44,21 @@ def finding(result: TrajectoriesResult, courses: pd.DataFrame, naming: Naming) -
     found = [
         " ".join(
             [
-                f"{which} splits {patients.included:,} of {patients.patients:,} patients into {len(model.sizes)} groups{noise}.",
+                f"{which} splits {sum(model.sizes):,} of {patients.patients:,} patients into {len(model.sizes)} groups{noise}.",
                 *cohort.use_of_values(naming),
             ]
         )
     ]
     if evidence := result.evidence:
         found.append(verdict(evidence.verdict, evidence.sentence))
+        separated = [
+            m for m in result.models if m.separated and m.admissible and m.cohort == model.cohort
+        ]
+        if evidence.verdict == "no_evidence" and separated:
+            other = min(separated, key=lambda m: m.rank or 0)
+            found[-1] += (
+                f" But model {other.id} has gaps between all its {other.k} clusters, so these ones may mix distinct groups."
+            )
     else:
         found[0] += " Whether the groups are real was not tested."
     if model.progression_accuracy is not None:
@@ -109,10 +117,14 @@ def _preparation(result: TrajectoriesResult, naming: Naming) -> Iterator[str]:
     else:
         yield f"The biomarker{'s were' if len(patients.biomarkers) > 1 else ' was'} {names}. {_times(naming)}"
         reasons = reasons_for_exclusion(spec, any_value=False)
-        rules = listed(
-            f"{reasons[step]} ({patients.excluded.get(step, 0):,})" for step in patients.steps
-        )
-        yield f"Patients were excluded for having {rules}, which left {patients.included:,} of {patients.patients:,}."
+        if rules := listed(
+            f"{reasons[step]} ({patients.excluded.get(step, 0):,})"
+            for step in patients.steps
+            if patients.excluded.get(step)
+        ):
+            yield f"Patients were excluded for having {rules}, which left {patients.included:,} of {patients.patients:,}."
+        else:
+            yield f"No patient had {listed(reasons[step] for step in patients.steps).replace(' and ', ' or ')}, so none was excluded."
         yield from cohort.about_values(naming)
         yield _filling(result)
     yield f"Values were {SCALES[spec.scale]}."
@@ -163,7 +175,9 @@ def _filling(result: TrajectoriesResult) -> str:
 
 def _clustering(result: TrajectoriesResult) -> Iterator[str]:
     spec, model = result.spec, result.model()
-    options = "; ".join(filter(None, [settings(dict(model.parameters)), f"k = {model.k}"]))
+    options = "; ".join(
+        filter(None, [settings(dict(model.parameters)), f"k = {model.k}" * bool(model.k)])
+    )
     yield f"Patients were clustered by {method_name(model)} ({options})."
     if model.searched:
         yield f"Of these settings, {listed(map(spoken, model.searched))} {'were' if len(model.searched) > 1 else 'was'} found from the data."

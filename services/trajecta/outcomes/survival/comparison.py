@@ -25,11 +25,17 @@ MOST_COX_PATIENTS = 20_000
 
 def compare_clusters(survival: Survival, at_risk: pd.DataFrame, covariates: pd.DataFrame) -> None:
     """Add the log-rank test and the Cox models to `survival`, or notes on why there are none."""
-    if at_risk["cluster"].nunique() < 2 or not any(survival.events):
-        survival.notes.append("After the landmark there are no events or clusters to compare.")
+    if not any(survival.events):
+        survival.notes.append("Survival is not tested, since no event came after the landmark.")
+        return
+    if at_risk["cluster"].nunique() < 2:
+        survival.notes.append(
+            "Survival is not tested, since the values up to the landmark put everyone at risk in "
+            "the same group. Try a later survival.landmark."
+        )
         return
     if at_risk["cluster"].nunique() > MOST_CLUSTERS:
-        survival.notes.append(f"Survival is not tested for over {MOST_CLUSTERS} clusters.")
+        survival.notes.append(f"Survival is not tested for over {MOST_CLUSTERS} groups.")
         return
     survival.reference = int(at_risk["cluster"].min())
     # What does not converge shows in the figures, which are checked.
@@ -45,7 +51,7 @@ def _log_rank(survival: Survival, at_risk: pd.DataFrame) -> None:
         survival.log_rank_p_value = finite(chi2.sf(statistic, at_risk["cluster"].nunique() - 1))
     except np.linalg.LinAlgError:
         survival.notes.append(
-            "A cluster has nobody at risk at any event, so there is no log-rank test."
+            "A group has nobody at risk at any event, so there is no log-rank test."
         )
 
 
@@ -59,11 +65,6 @@ def _cox_models(survival: Survival, at_risk: pd.DataFrame, covariates: pd.DataFr
         for name, values in covariates.items()
         if 1 < values.nunique() <= (np.inf if values.dtype.kind == "f" else MAX_CATEGORIES)
     ]
-    if unusable := [name for name in covariates if name not in survival.adjusted_for]:
-        notes.append(
-            f"The Cox model is not adjusted for {some(unusable)}: among those at risk it has "
-            f"fewer than two values, or over {MAX_CATEGORIES} categories."
-        )
     clusters = at_risk[["cluster"]].astype("category")
     terms = pd.concat([clusters, covariates.loc[at_risk.index, survival.adjusted_for]], axis=1)
     terms = terms.dropna()
@@ -77,9 +78,21 @@ def _cox_models(survival: Survival, at_risk: pd.DataFrame, covariates: pd.DataFr
     adjusted = _cox(at_risk.loc[terms.index], terms) if survival.adjusted_for else crude
     survival.cox, survival.proportional_p_value = adjusted
     if not survival.cox:
+        is_eventless = any(
+            n and not had for n, had in zip(survival.at_risk, survival.events, strict=True)
+        )
+        why = (
+            "a group has no events, so its hazard ratio would be 0 or infinite"
+            if is_eventless
+            else "a group or category has too few events, or covariates repeat each other"
+        )
         notes.append(
-            f"The {'adjusted ' if survival.crude else ''}Cox model cannot be fitted: a cluster or "
-            "category has too few events, or covariates repeat each other."
+            f"The {'adjusted ' if survival.crude else ''}Cox model cannot be fitted: {why}."
+        )
+    elif unusable := [name for name in covariates if name not in survival.adjusted_for]:
+        notes.append(
+            f"The Cox model is not adjusted for {some(unusable)}: among those at risk it has "
+            f"fewer than two values, or over {MAX_CATEGORIES} categories."
         )
     if changing := [row.term for row in survival.cox if (row.proportional_p_value or 1) < 0.05]:
         notes.append(
@@ -105,9 +118,16 @@ def _cox(at_risk: pd.DataFrame, terms: pd.DataFrame) -> tuple[list[HazardRatio],
     if not np.isfinite(figures).all():
         return [], None
     by_term, overall = _proportional_hazards(fitted, time, event)
+    references = {
+        f"{name}={level}": str(levels[0])
+        for name, column in terms.select_dtypes(exclude="number").items()
+        for levels in [column.astype("category").cat.categories]
+        for level in levels
+    }
     ratios = [
         HazardRatio(
             term=term,
+            against=references.get(str(term)),
             hazard_ratio=ratio,
             low=low,
             high=high,

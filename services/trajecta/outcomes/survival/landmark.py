@@ -172,7 +172,12 @@ def _clusters_at(landmark: float, study: Study, saved: SavedModel, work: Workspa
     placed, own = cohort.reason < 0, None
     if study.are_references:  # a patient's own whole series would give their future away
         clustered = study.cohort.reason < 0
-        own = np.where(clustered, np.cumsum(clustered) - 1, -1)[placed]
+        own = np.where(clustered, np.cumsum(clustered) - 1, -1)
+        # But nothing else stands for a cluster of one.
+        own[clustered] = np.where(
+            pd.Series(study.labels).duplicated(keep=False), own[clustered], -1
+        )
+        own = own[placed]
     cluster = np.full(len(placed), np.nan)
     cluster[placed] = saved.place(saved.space_of(cohort), work.control, own).labels
     return cluster
@@ -226,8 +231,8 @@ def _warnings(survival: Survival, patients: int) -> list[str]:
     ):
         why = "; ".join(f"{count:,} {reason}" for reason, count in survival.left_out().items())
         found.append(
-            f"Survival is compared from time {survival.landmark:g}, without {left_out:,} of "
-            f"{patients:,} patients: {why}. By then, {counted(lost, 'event')} had come."
+            f"The comparison of survival leaves out {left_out:,} of {patients:,} patients: "
+            f"{why}. By the landmark, {counted(lost, 'event')} had come."
         )
     if survival.agreement is not None and survival.agreement < LEAST_AGREEMENT:
         found.append(

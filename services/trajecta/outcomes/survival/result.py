@@ -7,6 +7,9 @@ from pydantic import BaseModel, Field
 
 class HazardRatio(BaseModel):
     term: str = Field(description="A cluster or a covariate.")
+    against: str | None = Field(
+        None, description="For a category, the one that it is compared with."
+    )
     hazard_ratio: float = Field(
         description="Against the reference cluster or level, or for one unit."
     )
