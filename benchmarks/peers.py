@@ -20,7 +20,8 @@ def call(function, **arguments):
     """Arguments and answer travel as JSON."""
     uv, python = [sys.executable, "-m", "uv", "--quiet"], ENVIRONMENT / "bin/python"
     if not python.exists():
-        subprocess.run([*uv, "venv", ENVIRONMENT], check=True)
+        # The last for which tsdistances has a build.
+        subprocess.run([*uv, "venv", "--python", "3.14", ENVIRONMENT], check=True)
     subprocess.run([*uv, "pip", "install", "-p", python, "-r", HERE / "peers.txt"], check=True)
     given = json.dumps(arguments, default=np.ndarray.tolist)
     command = [python, "-P", __file__, function.__name__]

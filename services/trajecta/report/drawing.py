@@ -61,6 +61,7 @@ def picture(figure: Figure, form: str) -> bytes:
                 vmax=cells.high,
                 interpolation="none",
             )
+            axes.tick_params(labelsize=7 if cells.are_square else 9)
             canvas.colorbar(image, label=cells.title, fraction=0.03)
         drawn = [(_draw(axes, mark), mark.name) for mark in figure.marks]
         _set_axis(axes, "x", figure.x)

@@ -50,7 +50,7 @@ def _template() -> jinja2.Template:
 
 def _plot(figure: Figure) -> Json:
     traces = [_cells(figure.cells)] if figure.cells else []
-    layout = {
+    layout: Json = {
         "height": figure.height + 12 * sum(bool(mark.name) for mark in figure.marks),
         "margin": {"t": 10, "r": 15, "b": 45, "l": 50},
         "font": {"family": "system-ui, sans-serif", "size": 12},
@@ -68,6 +68,9 @@ def _plot(figure: Figure) -> Json:
         "xaxis": _axis(figure.x),
         "yaxis": _axis(figure.y),
     }
+    if figure.cells and figure.cells.are_square:
+        layout["xaxis"] |= {"constrain": "domain"}
+        layout["yaxis"] |= {"constrain": "domain", "scaleanchor": "x"}
     traces += [trace for mark in figure.marks for trace in _traces(mark)]
     return {"data": traces, "layout": layout, "title": _text(figure.title)}
 

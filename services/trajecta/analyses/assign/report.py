@@ -44,7 +44,7 @@ def build(result: AssignResult) -> Report:
     unusual, finding = patients[patients["unusual"]], _finding(result, naming)
     if len(unusual):
         finding[2] += (
-            f" {'That is' if len(unusual) == 1 else 'They are'} {listed(unusual['patient'], NAMED_PATIENTS)}."
+            f" {'That is patient' if len(unusual) == 1 else 'They are patients'} {listed(unusual['patient'], NAMED_PATIENTS)}."
         )
     steps = (
         reasons_for_exclusion(result.preparation, result.any_value) if result.preparation else {}

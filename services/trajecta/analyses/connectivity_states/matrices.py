@@ -12,7 +12,7 @@ from trajecta.report.blocks import Blocks, Table
 from trajecta.report.figures import Axis, Cells, Figure, Line, Mark, segments
 
 MOST_CELLS = 450_000  # of all matrices together
-SIDE_BY_SIDE, MOST_NAMED = 3, 30
+SIDE_BY_SIDE, MOST_NAMED = 2, 30
 NO_NETWORK = "other"
 
 
