@@ -219,7 +219,7 @@ def test_every_group_has_its_matrices_with_the_regions_by_network(tmp_path):
     (file := tmp_path / "scans.zip").write_bytes(as_zip(people, courses))
     with zipfile.ZipFile(file, "a") as archive:
         archive.writestr(
-            "regions.csv", "Column;Name;Network\n5;F;x\n0;A;x\n1;B;y\n2;C;x\n3;D;\n4;E;y\n"
+            "regions.csv", "Column;Name;Network\n5;F;x\n0;A;x\n1.0;B;y\n2;C;X\n3;D;\n4;E;y\n"
         )
     spec = {
         "analysis": "connectivity_states",

@@ -31,14 +31,15 @@ def read_regions(archive: Archive, path: PurePosixPath) -> list[Region]:
     names, networks, seeds = cells("name", "label", "region"), cells("network"), cells("seed")
     if not (names or networks) or table.summary.rows > MOST_REGIONS:
         raise InputError("It needs a row for each region, and a column name or network.")
-    if not all(place.isdecimal() and len(place) < 9 for place in places.values()):
+    if not all(re.fullmatch(r"\d{1,8}(\.0*)?", place) for place in places.values()):
         raise InputError("Its column `column` must hold whole numbers from 0.")
+    spellings = {loosely(name): name for name in reversed(networks.values())}  # the first of each
     return [
         Region(
-            column=int(places[row]) if row in places else None,
+            column=int(float(places[row])) if row in places else None,
             header=headers.get(row),
             name=names.get(row),
-            network=networks.get(row),
+            network=spellings[loosely(networks[row])] if row in networks else None,
             is_seed=loosely(seeds.get(row, "")) in ("true", "yes", "1", "x"),
         )
         for row in range(table.summary.rows)
