@@ -59,6 +59,10 @@ def distances(series, radius):
         libraries["tsdistances"] = lambda some: np.sqrt(
             dtw_distance(np.array(some)[:, :, 0], band=share(0), par=False)
         )
+    return _time_pairs(libraries, series)
+
+
+def _time_pairs(libraries, series):
     found = {}
     for name, square in libraries.items():
         first, count, seconds = square(series[:5])[np.triu_indices(5, 1)], 4, 0
@@ -70,24 +74,65 @@ def distances(series, radius):
     return found
 
 
+def elastic(series, distance):
+    """As `distances`, for one of the others without a band. Series are (n, length, channels)."""
+    import aeon.distances
+    import tsdistances
+    from tslearn.metrics import cdist_soft_dtw_normalized
+    from wildboar.distance import pairwise_distance
+
+    series = np.array(series).transpose(0, 2, 1).copy()
+    power = 0.5 if distance == "adtw" else 1
+    libraries = {
+        "aeon": lambda x: getattr(aeon.distances, f"{distance}_pairwise_distance")(x) ** power
+    }
+    if series.shape[1] == 1 and distance != "soft_dtw":
+        function = getattr(tsdistances, f"{distance.replace('sbd', 'sb')}_distance")
+        libraries["tsdistances"] = lambda x: np.array(function(x[:, 0], par=False)) ** power
+    # wildboar takes channels one by one, which is right for MSM alone.
+    if distance == "msm" or (series.shape[1] == 1 and distance in ("twe", "adtw")):
+        libraries["wildboar"] = lambda x: x.shape[1] * pairwise_distance(x, metric=distance)
+    found = _time_pairs(libraries, series)
+    if distance == "soft_dtw":  # aeon is timed on soft-DTW itself, which is less work
+        square = cdist_soft_dtw_normalized(series[:5].transpose(0, 2, 1))
+        found["aeon"]["first"] = square[np.triu_indices(5, 1)].tolist()
+    return found
+
+
+def kmeans(library, series, k, seeds):
+    """The seconds and labels for each seed, of tslearn's k-Shape or aeon's KASBA on one thread."""
+    from aeon.clustering import KASBA
+    from threadpoolctl import threadpool_limits
+    from tslearn.clustering import KShape
+
+    model = KShape if library == "tslearn" else KASBA
+    with threadpool_limits(1):
+        return _time_fits(lambda seed: model(n_clusters=k, random_state=seed), series, seeds)
+
+
+def _time_fits(model, series, seeds):
+    """After compiling."""
+    series, runs = np.array(series), []
+    model(0).fit(series[:30])
+    for seed in seeds:
+        started = time.perf_counter()
+        labels = model(seed).fit(series).labels_
+        runs.append((time.perf_counter() - started, labels.tolist()))
+    return runs
+
+
 def barycentres(library, series, k, seeds, threads):
-    """The seconds and labels of one start of k-means for each seed, after compiling."""
+    """The seconds and labels of one start of k-means for each seed."""
     import aeon.clustering
     import tslearn.clustering
 
-    def cluster(some, seed):
+    def model(seed):
         common = {"n_clusters": k, "n_init": 1, "random_state": seed, "n_jobs": threads}
         if library == "tslearn":
-            return tslearn.clustering.TimeSeriesKMeans(metric="dtw", **common).fit(some).labels_
-        return aeon.clustering.TimeSeriesKMeans(distance="dtw", **common).fit(some).labels_
+            return tslearn.clustering.TimeSeriesKMeans(metric="dtw", **common)
+        return aeon.clustering.TimeSeriesKMeans(distance="dtw", **common)
 
-    series, runs = np.array(series), []
-    cluster(series[:20], 0)
-    for seed in seeds:
-        started = time.perf_counter()
-        labels = cluster(series, seed)
-        runs.append((time.perf_counter() - started, labels.tolist()))
-    return runs
+    return _time_fits(model, series, seeds)
 
 
 if __name__ == "__main__":

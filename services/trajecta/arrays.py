@@ -19,3 +19,8 @@ def for_kernel(values: ArrayLike) -> Floats:
 def draw(rows: Ints, most: int, seed: int) -> Ints:
     """A random sample, in order."""
     return np.sort(np.random.default_rng(seed).permutation(rows)[:most])
+
+
+def true_spread(spread: Floats, level: ArrayLike) -> Floats:
+    """Zero where the spread is only rounding error."""
+    return np.where(spread > 1e-12 * np.abs(level), spread, 0)

@@ -82,6 +82,11 @@ def pointer_at(builder: Any, address: Any, offset: Any) -> Any:
     return builder.gep(builder.inttoptr(address, ir.DoubleType().as_pointer()), [offset])
 
 
+@_instruction(_POINTER(_POINTER, types.intp))
+def advance(builder: Any, pointer: Any, numbers: Any) -> Any:
+    return builder.gep(pointer, [numbers])
+
+
 @_instruction(_POINTER())
 def registers(builder: Any) -> Any:
     """Room for eight vectors, which LLVM keeps in registers while the indexes are constant."""
@@ -100,10 +105,12 @@ def store(builder: Any, pointer: Any, index: Any, value: Any) -> None:
     builder.store(value, _slot(builder, pointer, index), align=8)
 
 
-@_instruction(_LANES(types.float64))
-def splat(builder: Any, number: Any) -> Any:
+def _splat(builder: Any, number: Any) -> Any:
     first = builder.insert_element(_VECTOR(ir.Undefined), number, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+
+
+splat = _instruction(_LANES(types.float64))(_splat)
 
 
 @_instruction(_LANES(_LANES, _LANES))
@@ -111,9 +118,37 @@ def minimum(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", a, b), a, b)
 
 
+@_instruction(_LANES(_LANES, _LANES))
+def maximum(builder: Any, a: Any, b: Any) -> Any:
+    """It is `b` where `a` is not a number."""
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+@_instruction(types.uint16(_LANES, _LANES))
+def exceeds(builder: Any, a: Any, b: Any) -> Any:
+    """A bit for each lane."""
+    bits = builder.bitcast(builder.fcmp_ordered(">", a, b), ir.IntType(LANES))
+    return builder.zext(bits, ir.IntType(16))
+
+
+@_instruction(_LANES(_LANES))
+def absolute(builder: Any, a: Any) -> Any:
+    return _call(builder, "fabs", a)
+
+
 @_instruction(_LANES(_LANES, _LANES, _LANES))
 def multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
     return _call(builder, "fmuladd", a, b, c)
+
+
+@_instruction(_LANES(_LANES, _LANES))
+def minus(builder: Any, a: Any, b: Any) -> Any:
+    """a - b, by a multiplier: on AMD, minimums keep the adders busy."""
+    # LLVM would turn a constant factor back into a subtraction, but a weak one could change.
+    if (factor := builder.module.globals.get("trajecta_minus_one")) is None:
+        factor = ir.GlobalVariable(builder.module, ir.DoubleType(), "trajecta_minus_one")
+        factor.linkage, factor.initializer = "weak", ir.DoubleType()(-1.0)
+    return _call(builder, "fmuladd", b, _splat(builder, builder.load(factor)), a)
 
 
 @_instruction(_LANES(_LANES))

@@ -1,15 +1,17 @@
 """Series of any lengths in one array."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trajecta.arrays import LARGEST_VALUE, Floats, Ints, for_kernel
+from trajecta.arrays import LARGEST_VALUE, Floats, Ints, for_kernel, true_spread
 from trajecta.errors import InputError, some
+
+type Times = ArrayLike | Sequence[ArrayLike] | None  # one list for all series, or one for each
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,21 @@ class Series:
     def is_ragged(self) -> bool:
         return bool(np.ptp(self.lengths))
 
+    def derived[Value](self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """What a distance works out for each series, kept for as long as they are."""
+        kept: dict[Hashable, Value] = self.__dict__.setdefault("_derived", {})
+        if key not in kept:
+            kept[key] = compute()
+        return kept[key]
+
+    def centred(self) -> tuple[Floats, Floats]:
+        """The values minus their series' mean, and each series' standard deviations."""
+        firsts, lengths = self.offsets[:-1], self.lengths[:, None]
+        means = np.add.reduceat(self.values, firsts) / lengths
+        centred = self.values - np.repeat(means, self.lengths, axis=0)
+        deviations = np.sqrt(np.add.reduceat(centred**2, firsts) / lengths)
+        return centred, true_spread(deviations, means)
+
     def missing_share(self) -> Floats:
         missing = np.bincount(self.owners, np.isnan(self.values).mean(axis=1), len(self))
         return np.asarray(missing / self.lengths, np.float64)
@@ -84,6 +101,11 @@ class Series:
         if self.is_ragged:
             raise InputError("The series differ in length, which only an elastic distance allows.")
         return self.values.reshape(len(self), -1)
+
+    def each_channel(self) -> list[Series]:
+        if self.channels == 1:
+            return [self]
+        return [Series(column[:, None], self.offsets) for column in self.values.T]
 
     def to_lists(self) -> list[list[list[float]]]:
         return [each.tolist() for each in self.split()]
@@ -139,3 +161,19 @@ def pack(series: ArrayLike | Sequence[ArrayLike], names: Sequence[str] | None = 
         wrong = np.unique(packed.owners[~usable.all(axis=1)])
         raise refuse(wrong, f"has a value that is missing, infinite or beyond {LARGEST_VALUE:g}")
     return packed
+
+
+def pack_times(times: Times, series: Series) -> Floats | None:
+    """Users' times, one for each row of the values."""
+    if times is None:
+        return None
+    try:
+        is_shared = all(np.ndim(each) == 0 for each in cast(Sequence[ArrayLike], times))
+        packed = pack([cast(ArrayLike, times)] * len(series) if is_shared else times)
+    except (InputError, TypeError) as error:
+        raise InputError("Times must be finite numbers.", field="times") from error
+    if packed.channels != 1 or not np.array_equal(packed.lengths, series.lengths):
+        raise InputError("There must be one time for each point of each series.", field="times")
+    if (np.diff(packed.values[:, 0])[packed.steps[1:] > 0] < 0).any():
+        raise InputError("The times of a series must be in order.", field="times")
+    return packed.values[:, 0]

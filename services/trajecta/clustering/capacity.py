@@ -103,7 +103,7 @@ def _cost_of_set(
     seconds, most_bytes = 0.0, 0.0
     for method in options.methods:
         view, fits, items = method.view(length), 1, patients
-        pairs = (patients if method.matrices else scored) ** 2 / 2
+        pairs = max(method.model().pairs(patients, view.distance), scored**2 / 2)
         if sampling and options.is_for_samples(method):
             fits, items = sampling.samples, sampling.size
             pairs = (fits + 1) * items**2 / 2 + patients * sum(method.ks)

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from pydantic import Field
 
-from trajecta.arrays import Floats
-from trajecta.cohort.scaling import Scaling, true_spread
+from trajecta.arrays import Floats, true_spread
+from trajecta.cohort.scaling import Scaling
 from trajecta.distances import DISTANCES
 from trajecta.distances.base import Distance
 from trajecta.distances.euclidean import Euclidean
@@ -52,15 +52,15 @@ class View(NamedTuple):
         return f"{self.representation}-none" if is_features else self.distance.key
 
 
-class QuadraticScaling(Scaling):
-    """How the coefficients of the representation `polynomial` are standardised."""
+class FeatureScaling(Scaling):
+    """How the coefficients of the representation `polynomial` are standardised, or TWE's times."""
 
     time_scale: list[float] = Field(description="What each biomarker's times are divided by.")
 
 
 def represent(
-    view: View, series: Series, times: Floats, learned: QuadraticScaling | None = None
-) -> tuple[Space, QuadraticScaling | None]:
+    view: View, series: Series, times: Floats, learned: FeatureScaling | None = None
+) -> tuple[Space, FeatureScaling | None]:
     """Also returns what it learned from this cohort, if anything. `learned` repeats that."""
     if view.representation == "polynomial":
         features, learned = _standardised_parabolas(series, times, learned)
@@ -68,14 +68,28 @@ def represent(
         features = series.values[series.offsets[:-1]]
     elif view.representation == "visits":
         features = series.as_vectors()
+    elif view.distance.is_timed:
+        times = times.mean(axis=1)  # biomarkers can have timelines of their own
+        learned = learned or FeatureScaling(
+            centre=[], spread=[], time_scale=[_usual_step(series, times)]
+        )
+        return Space(
+            view.distance.items(series, times / learned.time_scale), view.distance
+        ), learned
     else:
         return Space(series, view.distance), None
     return Space(Series.from_vectors(features), view.distance), learned
 
 
+def _usual_step(series: Series, times: Floats) -> float:
+    """The unit of TWE's times, so that days and years give the same clusters."""
+    steps = np.diff(times)[series.steps[1:] > 0]
+    return float(np.median(steps)) if len(steps) else 1.0
+
+
 def _standardised_parabolas(
-    series: Series, times: Floats, learned: QuadraticScaling | None
-) -> tuple[Floats, QuadraticScaling]:
+    series: Series, times: Floats, learned: FeatureScaling | None
+) -> tuple[Floats, FeatureScaling]:
     if learned:
         return learned.apply(_parabolas(series, times / learned.time_scale)), learned
     # Standardising undoes any unit of time, so take the one that keeps the powers near 1.
@@ -84,7 +98,7 @@ def _standardised_parabolas(
     # A coefficient that is zero but for rounding must not be blown up into a feature.
     spread = true_spread(features.std(axis=0), 100 * np.abs(features).max())
     centre = features.mean(axis=0)
-    learned = QuadraticScaling(centre=centre.tolist(), spread=spread.tolist(), time_scale=unit)
+    learned = FeatureScaling(centre=centre.tolist(), spread=spread.tolist(), time_scale=unit)
     return learned.apply(features), learned
 
 

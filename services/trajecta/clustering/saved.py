@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from trajecta.arrays import Ints
 from trajecta.clustering.methods import AnyMethod
-from trajecta.clustering.representations import FEATURES, QuadraticScaling, represent
+from trajecta.clustering.representations import FEATURES, FeatureScaling, represent
 from trajecta.cohort.cohort import Cohort
 from trajecta.cohort.preparation import LearnedPreparation
 from trajecta.cohort.saved import SavedReading
@@ -23,7 +23,7 @@ from trajecta.models.state import State
 class SavedModel(SavedReading, LearnedPreparation, State):
     """All that it takes to go from raw visits to a label. No label depends on another's."""
 
-    feature_scaling: QuadraticScaling | None = Field(description="For `polynomial` alone.")
+    feature_scaling: FeatureScaling | None = Field(description="For `polynomial` and `twe`.")
     method: AnyMethod = Field(description="The one that gives this model, to cluster afresh.")
     admissibility: Admissibility = Field(description="Likewise.")
 

@@ -15,7 +15,7 @@ def check_table(spec: VisitOptions, summary: Summary) -> Column:
     if summary.kind == "scans":
         raise InputError("This analysis needs a table of visits, not scans.", field="dataset")
     if summary.kind == "series":
-        applies = {"biomarkers", "scale", "titles", "time_unit", "fill", "fill_baseline"}
+        applies = {"biomarkers", "scale", "titles", "time_unit", "missing", "fill", "fill_baseline"}
         for name, about in sorted(type(spec).model_fields.items()):
             is_of_visits = name in Preparation.model_fields and name not in applies
             if is_of_visits and getattr(spec, name) != about.default:

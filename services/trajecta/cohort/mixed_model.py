@@ -12,8 +12,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 from scipy import linalg, sparse
 
-from trajecta.arrays import Floats, Ints
-from trajecta.cohort.scaling import true_spread
+from trajecta.arrays import Floats, Ints, true_spread
 from trajecta.series import Series
 
 MOST_ROUNDS, TOLERANCE = 100, 1e-3  # of a round's change in the curves, in standard deviations

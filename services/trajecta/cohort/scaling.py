@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import BaseModel, Field
 
-from trajecta.arrays import Floats
+from trajecta.arrays import Floats, true_spread
 from trajecta.series import Series
 
 PILE = 0.02  # the share of values at the lowest or highest one that makes it a floor or ceiling
@@ -34,11 +34,8 @@ class Scaling(BaseModel):
 
 
 def standardise_each(series: Series) -> Floats:
-    values, firsts = series.values, series.offsets[:-1]
-    owners, lengths = series.owners, series.lengths[:, None]
-    means = np.add.reduceat(values, firsts) / lengths
-    deviations = np.sqrt(np.add.reduceat((values - means[owners]) ** 2, firsts) / lengths)
-    return rescale(values, means[owners], true_spread(deviations, means)[owners])
+    centred, deviations = series.centred()
+    return rescale(centred, 0, deviations[series.owners])
 
 
 def bounds(values: Floats) -> tuple[float, float]:
@@ -47,11 +44,6 @@ def bounds(values: Floats) -> tuple[float, float]:
     enough = max(3, PILE * len(values))
     floor = low if (values == low).sum() >= enough else -np.inf
     return floor, high if (values == high).sum() >= enough else np.inf
-
-
-def true_spread(spread: Floats, level: ArrayLike) -> Floats:
-    """Zero where the spread is only rounding error."""
-    return np.where(spread > 1e-12 * np.abs(level), spread, 0)
 
 
 def rescale(values: Floats, centre: ArrayLike, spread: ArrayLike) -> Floats:

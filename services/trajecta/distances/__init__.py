@@ -13,15 +13,23 @@ from trajecta.control import Control
 from trajecta.distances.base import Distance
 from trajecta.distances.cityblock import Cityblock
 from trajecta.distances.correlation import Correlation
-from trajecta.distances.dtw import DTW
+from trajecta.distances.dtw import ADTW, DTW
+from trajecta.distances.edit import MSM, TWE
 from trajecta.distances.euclidean import Euclidean
+from trajecta.distances.shape import SBD
+from trajecta.distances.soft_dtw import SoftDTW
 from trajecta.errors import InputError, suggest
-from trajecta.series import pack
+from trajecta.series import Times, pack, pack_times
 
 DISTANCES: dict[str, type[Distance]] = {
     distance.name: distance
     for distance in (
         DTW,
+        ADTW,
+        MSM,
+        TWE,
+        SoftDTW,
+        SBD,
         Euclidean,
         Correlation,
         Cityblock,
@@ -40,6 +48,7 @@ def pairwise_distances(
     distance: str = "dtw",
     radius: int | None = None,
     threads: int | None = None,
+    times: Times = None,
     **options: Any,
 ) -> Floats:
     """The distances between all pairs of series.
@@ -48,12 +57,15 @@ def pairwise_distances(
     ----------
     series : array of shape (n, length) or (n, length, channels), or a list of series
         With an elastic distance, such as DTW, the series of a list may differ in length.
-    distance : {"dtw", "euclidean", "cityblock", "correlation"}
+    distance : str
+        "dtw", "adtw", "msm", "twe", "soft_dtw", "sbd", "euclidean", "cityblock" or "correlation".
     radius : int or None
         How many steps an elastic distance may shift a value. It is widened by the difference in
         length, and None means no limit.
     threads : int or None
         By default all cores.
+    times : optional
+        For TWE, the time of each point: one list for all series, or a list for each.
     **options
         Any others that the distance takes.
 
@@ -69,7 +81,9 @@ def pairwise_distances(
     """
     packed = pack(series)
     chosen = make_distance(distance, {"radius": radius, **options}).for_series(packed)
-    return chosen.pairwise(packed, Control.with_threads(threads))
+    return chosen.pairwise(
+        chosen.items(packed, pack_times(times, packed)), Control.with_threads(threads)
+    )
 
 
 def dtw_distances(

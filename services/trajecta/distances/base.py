@@ -32,6 +32,9 @@ class Distance(Options):
     # Jobs offer it for patients' series, as a `representation`, and for the windows of scans.
     offered_for: ClassVar[tuple[Kind, ...]] = ("series", "vectors")
     is_elastic: ClassVar[bool] = False  # see `ElasticDistance`
+    is_timed: ClassVar[bool] = False  # whether its items have their times as a last channel
+    is_squared: ClassVar[bool] = False  # whether it grows like the square of a length
+    most_rows: ClassVar[int] = BLOCK  # of a block in `pairwise`, where half its square is wasted
     normalises: ClassVar[bool] = False  # whether `normalise` changes anything
 
     @classmethod
@@ -61,7 +64,7 @@ class Distance(Options):
         rows = range(n) if rows is None else rows
         origin = row_start(n, rows.start)
         condensed = np.empty(row_start(n, rows.stop) - origin)
-        height = max(1, BLOCK // n)
+        height = max(1, min(BLOCK // n, self.most_rows))
         tops = range(rows.start, rows.stop, height)
         for index, top in enumerate(tops):
             control.report(index / len(tops))
@@ -84,6 +87,18 @@ class Distance(Options):
             part = self.pairwise(series, piece, range(top, bottom))
             condensed[row_start(n, top) : row_start(n, bottom)] = part
         return condensed
+
+    def items(self, series: Series, times: Floats | None = None) -> Series:
+        """The series as it compares them. `times` has one for each point; by default its number."""
+        if not self.is_timed:
+            if times is not None:
+                raise InputError(f"{self.name} does not take times.", field="times")
+            return series
+        times = series.steps.astype(np.float64) if times is None else times
+        return Series(np.column_stack([series.values, times]), series.offsets)
+
+    def squared(self, distances: Floats) -> Floats:
+        return distances if self.is_squared else distances**2
 
     def normalise[Vectors: (Floats, Singles)](self, vectors: Vectors) -> Vectors:
         """The vectors in the form in which this distance compares and averages them."""

@@ -1,98 +1,47 @@
-"""Dynamic time warping, cut into tiles for threads and for cancellation."""
+"""Dynamic time warping, and its amerced form (Herrmann and Webb 2023)."""
 
-import math
+from typing import ClassVar
 
-import numpy as np
+from pydantic import Field
 
-from trajecta.arrays import Floats, Ints
-from trajecta.control import Control
-from trajecta.distances.barycentre import LONGEST_SERIES, improve_barycentre
-from trajecta.distances.condensed import row_start
-from trajecta.distances.elastic import ElasticDistance
-from trajecta.distances.table_kernel import fill_tile, scratch_vectors
-from trajecta.errors import FitError
-from trajecta.lanes import LANES, aligned_zeros
-from trajecta.series import Series
-
-# The size of a tile in cells times channels: about 1 ms to 50 ms of work.
-SMALLEST_TILE, LARGEST_TILE = 5e6, 2e8
-PACKED_VALUES = 40_000  # of a tile's targets, so that they stay in the second-level cache
+from trajecta.distances.elastic import LARGEST_OPTION
+from trajecta.distances.rule import Cell, Vector, plus_squared_gap
+from trajecta.distances.table import TableDistance
+from trajecta.lanes import minimum, splat, square_root
 
 
-class DTW(ElasticDistance):
+class DTW(TableDistance):
     """The root of the summed squared gaps along the best path, which all channels share."""
 
     name = "dtw"
     title = "dynamic time warping distances"
+    few_channels: ClassVar = 4
 
-    def cross(self, queries: Series, targets: Series, control: Control) -> Floats:
-        if len(targets) < len(queries):  # a few targets would leave most vector lanes empty
-            return self.cross(targets, queries, control).T
-        out = np.empty((len(queries), len(targets)))
-        out_offsets = np.arange(len(queries)) * len(targets)
-        _fill(queries, targets, self, np.zeros_like(out_offsets), out_offsets, out.ravel(), control)
-        return out
+    def total(
+        self, cell: Cell, diagonal: Vector, up: Vector, left: Vector
+    ) -> tuple[Vector, Vector]:
+        total = plus_squared_gap(minimum(minimum(diagonal, left), up), cell)
+        return total, total
 
-    def pairwise(self, series: Series, control: Control, rows: range | None = None) -> Floats:
-        n = len(series)
-        rows = range(n) if rows is None else rows
-        numbers = np.arange(rows.start, rows.stop)
-        origin = row_start(n, rows.start)
-        out = np.empty(row_start(n, rows.stop) - origin)
-        queries = Series(series.values, series.offsets[rows.start : rows.stop + 1])
-        out_offsets = row_start(n, numbers) - origin - numbers - 1
-        _fill(queries, series, self, numbers + 1, out_offsets, out, control)
-        return out
-
-    def average(self, members: Series, start: Floats, control: Control) -> Floats:
-        """One step of DTW barycentre averaging."""
-        if max(int(members.lengths.max()), len(start)) > LONGEST_SERIES:
-            raise FitError(f"Barycentres take series of up to {LONGEST_SERIES:,} points.")
-        return improve_barycentre(start, members, self.band, control)
+    def distance(self, last: Cell, total: Vector, onward: Vector) -> Vector:
+        return square_root(total)
 
 
-def _fill(
-    queries: Series,
-    targets: Series,
-    dtw: DTW,
-    wanted_from: Ints,
-    out_offsets: Ints,
-    out: Floats,
-    control: Control,
-) -> None:
-    if out.size == 0:
-        return
-    lengths = targets.lengths
-    longest = int(max(lengths.max(), queries.lengths.max()))
-    band = longest if dtw.band is None else min(dtw.band, longest)
-    cost = dtw.pair_cost(targets)
-    pairs = np.clip(out.size * cost / (16 * control.threads), SMALLEST_TILE, LARGEST_TILE) / cost
-    # Each tile packs its targets anew, which pays only if enough queries then use them.
-    least_rows = 1 + int(512 / lengths.mean())
-    width = min(pairs / least_rows, PACKED_VALUES / (lengths.mean() * targets.channels))
-    width = min(len(targets), LANES * math.ceil(width / LANES))
-    height = math.ceil(pairs / width)
+class ADTW(DTW):
+    name = "adtw"
+    title = "amerced dynamic time warping distances"
+    cell_cost = 1.3
 
-    def fill(corner: tuple[int, int]) -> None:
-        top, left = corner
-        by_length = left + np.argsort(lengths[left : left + width], kind="stable")
-        fill_tile(
-            queries.values,
-            queries.offsets[top : top + height + 1],
-            targets.values,
-            targets.offsets,
-            by_length,
-            band,
-            wanted_from[top : top + height],
-            out_offsets[top : top + height],
-            out,
-            aligned_zeros(scratch_vectors(lengths[by_length], longest, targets.channels)),
-            longest,
-        )
+    warp_penalty: float = Field(
+        1.0, ge=0, le=LARGEST_OPTION, description="ω, the cost of each step that shifts a value."
+    )
 
-    corners = [
-        (top, left)
-        for top in range(0, len(queries), height)
-        for left in range(wanted_from[top], len(targets), width)
-    ]
-    control.map(fill, corners)
+    @property
+    def setting(self) -> float:
+        return self.warp_penalty
+
+    def total(
+        self, cell: Cell, diagonal: Vector, up: Vector, left: Vector
+    ) -> tuple[Vector, Vector]:
+        total = plus_squared_gap(minimum(diagonal, minimum(left, up) + splat(self.setting)), cell)
+        return total, total

@@ -11,6 +11,8 @@ from trajecta.distances.base import Distance
 from trajecta.errors import FitError
 from trajecta.series import Series
 
+LARGEST_OPTION = 1e12
+
 
 class ElasticDistance(Distance):
     """It takes series of any lengths, and keeps its alignments within `band`."""

@@ -109,10 +109,12 @@ class Space:
 
         return self.shared("nearest other", compute) if len(self) > 1 else np.zeros(1)
 
-    def count_distinct(self, enough: int) -> int:
+    def count_distinct(self, enough: int, control: Control) -> int:
         """How many items are apart from each other. Counting stops at `enough`."""
         if self.has_matrix:
             return _count_apart(self._condensed, len(self), enough)
+        if self.distance.is_elastic:  # series with other values can still be at 0
+            return self._count_apart_in_turn(enough, control)
         vectors, rows = self.vectors()
         seen: set[bytes] = set()
         for start in range(0, len(rows), step := 16 * enough):
@@ -120,6 +122,19 @@ class Space:
             if len(seen) >= enough:
                 return enough
         return len(seen)
+
+    def _count_apart_in_turn(self, enough: int, control: Control) -> int:
+        first = self.subset(np.arange(min(len(self), 2 * enough)))  # which usually settle it
+        if _count_apart(first.distances(control.silent()), len(first), enough) == enough:
+            return enough
+        rest, count = self, 0
+        while count < enough:
+            count += 1
+            apart = np.flatnonzero(rest.distances_to(rest.first_item(), control.silent()))
+            if len(apart) == 0:
+                break
+            rest = rest.subset(apart)
+        return count
 
 
 class RowSpace(Space):

@@ -43,7 +43,7 @@ def resample(
     control: Control,
 ) -> list[Resample]:
     """Fit copies of the model to bootstrap samples, each patient at most once (Hennig 2007)."""
-    if model.matrices(space.distance):
+    if model.uses_matrix_of(space):
         space.distances(control.silent())  # once, for all samples
     k, found = max(k, int(labels.max()) + 1), []
     for index in range(count):
@@ -69,13 +69,16 @@ def mean_jaccard(resamples: list[Resample], k: int) -> Floats:
 
 
 def null_cohort(space: Space, rng: np.random.Generator) -> Space:
-    """As many patients from one Gaussian, with the real means, covariances and lengths."""
+    """As many patients from one Gaussian, with the real means, covariances, lengths and times."""
     items, n = space.items, len(space)
     steps = np.minimum(np.arange(items.lengths.max()), items.lengths[:, None] - 1)
     padded = items.values[items.offsets[:-1, None] + steps]  # each stays at its last value
     mean = padded.mean(axis=0)
     drawn = mean + np.tensordot(rng.normal(0, n**-0.5, (n, n)), padded - mean, 1)
-    return Space(Series(drawn[items.owners, items.steps], items.offsets), space.distance)
+    values = drawn[items.owners, items.steps]
+    if space.distance.is_timed:
+        values[:, -1] = items.values[:, -1]
+    return Space(Series(values, items.offsets), space.distance)
 
 
 def null_figures(

@@ -20,6 +20,7 @@ from trajecta.models.kmedoids import KMedoids
 from trajecta.models.latent_classes import LatentClasses
 from trajecta.models.mixtures import BayesianGaussianMixture, GaussianMixture
 from trajecta.models.som import SOM
+from trajecta.models.spectral import Spectral
 from trajecta.models.state import State
 
 MODELS: dict[str, type[Model]] = {
@@ -29,6 +30,7 @@ MODELS: dict[str, type[Model]] = {
         Hierarchical,
         DBSCAN,
         KMeans,
+        Spectral,
         SOM,
         GaussianMixture,
         BayesianGaussianMixture,
@@ -73,6 +75,7 @@ __all__ = [
     "KMedoids",
     "LatentClasses",
     "Model",
+    "Spectral",
     "State",
     "from_state",
 ]

@@ -20,7 +20,7 @@ from trajecta.models.admissibility import cluster_sizes
 from trajecta.models.estimator import Estimator, SeriesLike, read_series
 from trajecta.models.placing import NearestReference
 from trajecta.models.state import Dendrogram, NeuronMap, State
-from trajecta.series import Series, pack
+from trajecta.series import Series, Times, pack, pack_times
 
 
 class Unfitted(NamedTuple):
@@ -58,7 +58,7 @@ class Model(NearestReference, Estimator):
 
     # For Python users.
 
-    def fit(self, X: SeriesLike, y: object = None) -> Self:
+    def fit(self, X: SeriesLike, y: object = None, times: Times = None) -> Self:
         """Cluster the series.
 
         Parameters
@@ -66,21 +66,24 @@ class Model(NearestReference, Estimator):
         X : array of shape (n, length) or (n, length, channels), or a list of series
             With an elastic distance, such as DTW, the series of a list may differ in length.
         y : ignored
+        times : optional
+            For TWE, the time of each point: one list for all series, or a list for each.
         """
         model = dataclasses.replace(self, **self.options())  # a copy, so a failure changes nothing
         series, control = read_series(X), Control.with_threads(self.threads)
-        space = Space(series, model.chosen_distance().for_series(series))
+        distance = model.chosen_distance().for_series(series)
+        space = Space(distance.items(series, pack_times(times, series)), distance)
         model.check_distance(space.distance)
         model.fit_space(space, control)._drop_empty_clusters()
         model.measure_usual_distances(space, model.labels_, control)
         self.__dict__.update({k: v for k, v in model.__dict__.items() if k.endswith("_")})
         return self
 
-    def predict(self, X: SeriesLike) -> Ints:
+    def predict(self, X: SeriesLike, times: Times = None) -> Ints:
         """The cluster of each new series, which does not depend on the other new ones."""
-        return self.predict_space(self.space_of(X), Control.with_threads(self.threads))
+        return self.predict_space(self.space_of(X, times), Control.with_threads(self.threads))
 
-    def space_of(self, X: SeriesLike) -> Space:
+    def space_of(self, X: SeriesLike, times: Times = None) -> Space:
         """New series, checked against those that the model was fitted to."""
         check_is_fitted(self)
         series, known = read_series(X), self.references_.first_item()
@@ -93,9 +96,9 @@ class Model(NearestReference, Estimator):
                 )
             if len(known.values) == 1:  # features, which have no axis of time
                 series = Series.from_vectors(series.as_vectors())
-        if series.channels != known.channels:
-            raise InputError(f"The model needs series of shape (length, {known.channels}).")
-        return Space(series, self.distance_)
+        if series.channels != (channels := known.channels - self.distance_.is_timed):
+            raise InputError(f"The model needs series of shape (length, {channels}).")
+        return Space(self.distance_.items(series, pack_times(times, series)), self.distance_)
 
     # What a job asks before it fits.
 
@@ -112,6 +115,14 @@ class Model(NearestReference, Estimator):
     def matrices(self, distance: Distance) -> float:
         """How many condensed matrices it holds at once; 0 if it needs none."""
         return 0
+
+    def pairs(self, items: int, distance: Distance) -> float:
+        """How many distances a fit measures."""
+        return items**2 / 2 if self.matrices(distance) else 0
+
+    def uses_matrix_of(self, space: Space) -> bool:
+        """Whether a fit to these very items reads all their distances."""
+        return bool(self.matrices(space.distance))
 
     def cost(self, items: int, features: float, distance: Distance) -> Cost:
         if self.matrices(distance):
@@ -188,9 +199,9 @@ class Model(NearestReference, Estimator):
         self.seed_ = self.draw_seed()
         if self.needs == "features" and space.vectors()[0].shape[1] > self.most_features:
             raise FitError(f"{self.algorithm} takes up to {self.most_features:,} features.")
-        if self.matrices(space.distance):
+        if self.uses_matrix_of(space):
             space.compact_distances(control)
-        distinct = space.count_distinct(max(ks)) if ks else 0
+        distinct = space.count_distinct(max(ks), control) if ks else 0
         return [k for k in ks if k <= distinct], distinct
 
     def _fit_and_number(self, space: Space, shared: Any, control: Control) -> Self:
@@ -270,6 +281,7 @@ class DistanceModel(Model):
     """A model that works with any distance."""
 
     needs = "distances"
+    rule = "of the nearest patient that the model was fitted to"
 
     distance: str = "dtw"
     radius: int | Literal["auto"] | None = "auto"

@@ -11,7 +11,7 @@ from trajecta.control import Control
 from trajecta.distances.space import Space
 from trajecta.models.base import DistanceModel, Model
 from trajecta.models.estimator import SeriesLike
-from trajecta.series import Series
+from trajecta.series import Series, Times
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -19,22 +19,25 @@ class CentreModel(DistanceModel):
     """It can be fitted to a sample: the loss tells the best fit, whose centres place everyone."""
 
     rule = "with the nearest centre"
-    loss_power: ClassVar[int] = 1  # of the distances to the centres, whose sum it minimises
+    sums_squares: ClassVar[bool] = False  # of the distances to the centres, as its loss
 
     @property
     def cluster_centers_(self) -> Floats | list[Floats]:
         """Shaped like the series that it was fitted to."""
         centres = self.references_.items
-        each = [series[:, 0] if centres.channels == 1 else series for series in centres.split()]
+        channels = centres.channels - self.distance_.is_timed
+        each = [
+            series[:, 0] if channels == 1 else series[:, :channels] for series in centres.split()
+        ]
         return each if centres.is_ragged else np.array(each)
 
     def loss(self, space: Space, control: Control) -> float:
         nearest = space.distances_to(self.references_.items, control).min(axis=1)
-        return float((nearest**self.loss_power).sum())
+        return float((space.distance.squared(nearest) if self.sums_squares else nearest).sum())
 
-    def score(self, X: SeriesLike, y: object = None) -> float:
+    def score(self, X: SeriesLike, y: object = None, times: Times = None) -> float:
         """Minus the loss on these series, so that higher is better."""
-        return -self.loss(self.space_of(X), Control.with_threads(self.threads))
+        return -self.loss(self.space_of(X, times), Control.with_threads(self.threads))
 
 
 def predict_together(models: Sequence[Model], space: Space, control: Control) -> np.ndarray:

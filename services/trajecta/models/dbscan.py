@@ -42,9 +42,10 @@ class DBSCAN(DistanceModel):
         How many series, itself included, a core series has within that radius.
     admissibility : Admissibility, optional
         By default the search allows 20% noise, and no cluster under 5%.
-    distance : {"dtw", "euclidean", "cityblock", "correlation"}, default "dtw"
+    distance : str, default "dtw"
+        Any of `trajecta.pairwise_distances`.
     radius : int, "auto" or None, default "auto"
-        How many steps DTW may shift a value: "auto" is a tenth of the length, None is no limit.
+        How many steps a value may be shifted: "auto" is a tenth of the length, None is no limit.
     distance_params : dict, optional
         Any other options of the distance.
     threads : int, optional

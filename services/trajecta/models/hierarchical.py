@@ -42,9 +42,10 @@ class Hierarchical(DistanceModel):
         With the Euclidean distance, "manhattan" builds the tree on city-block distances instead.
     threshold : float, optional
         Cut the tree at this height. Then `n_clusters` is not read.
-    distance : {"dtw", "euclidean", "cityblock", "correlation"}, default "dtw"
+    distance : str, default "dtw"
+        Any of `trajecta.pairwise_distances`.
     radius : int, "auto" or None, default "auto"
-        How many steps DTW may shift a value: "auto" is a tenth of the length, None is no limit.
+        How many steps a value may be shifted: "auto" is a tenth of the length, None is no limit.
     distance_params : dict, optional
         Any other options of the distance.
     threads : int, optional

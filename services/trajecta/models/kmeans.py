@@ -1,5 +1,6 @@
 """K-means, with each distance's own average."""
 
+import itertools
 from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, Self
 
@@ -15,31 +16,33 @@ from trajecta.models.centres import CentreModel
 from trajecta.models.estimator import NClusters, Seed, SeriesLike
 from trajecta.models.kernels import lloyd, pam
 from trajecta.models.kmedoids import KMedoids
-from trajecta.series import Series
+from trajecta.series import Series, Times
 
 MAX_ROUNDS = 50
 TOLERANCE = 1e-3  # of the summed squared distances
 CHECKED_ITEMS = 600  # on which the exemplars' centres are compared with others
+STARTING_WORK = 3e5  # over the cost of a pair, the size of the sample whose medoids are the start
 
-MedoidsByK = dict[int, pam.Medoids]
+MedoidsByK = dict[int, Ints]
 
 
 @dataclass(eq=False, repr=False)
 class KMeans(CentreModel):
     """Clusters around their averages.
 
-    With DTW these are barycentres (Petitjean et al. 2011) of up to 2,000 points. They start from
-    the medoids, which takes 4 n² bytes for n series. With the Euclidean, city-block and
-    correlation distances it starts by k-means++ and needs no matrix.
+    With an elastic distance these are means along the alignments, of up to 2,000 points; with
+    "sbd" this is k-Shape. They start from the medoids of all series or, if those are long, of a
+    sample. With the Euclidean, city-block and correlation distances it starts by k-means++.
 
     Parameters
     ----------
     n_clusters : int, default 2
     starts : int, default 10
         Random starts, of which the best is kept.
-    distance : {"dtw", "euclidean", "cityblock", "correlation"}, default "dtw"
+    distance : str, default "dtw"
+        Any of `trajecta.pairwise_distances`.
     radius : int, "auto" or None, default "auto"
-        How many steps DTW may shift a value: "auto" is a tenth of the length, None is no limit.
+        How many steps a value may be shifted: "auto" is a tenth of the length, None is no limit.
     distance_params : dict, optional
         Any other options of the distance.
     random_state : int, RandomState or None, default 0
@@ -52,7 +55,7 @@ class KMeans(CentreModel):
         Clusters count from 0, from the largest down.
     cluster_centers_ : array, or a list if their lengths differ
     inertia_ : float
-        The sum of the squared distances to the centres.
+        The sum of the squared distances to the centres. "sbd" and "soft_dtw" count as squared.
 
     Examples
     --------
@@ -64,7 +67,7 @@ class KMeans(CentreModel):
 
     algorithm = "kmeans"
     title = "k-means"
-    loss_power = 2
+    sums_squares = True
 
     n_clusters: NClusters = 2
     _: KW_ONLY
@@ -73,9 +76,9 @@ class KMeans(CentreModel):
     )
     random_state: Seed = 0
 
-    def fit(self, X: SeriesLike, y: object = None) -> Self:
-        super().fit(X)
-        self.inertia_ = -self.score(X)
+    def fit(self, X: SeriesLike, y: object = None, times: Times = None) -> Self:
+        super().fit(X, times=times)
+        self.inertia_ = -self.score(X, times=times)
         return self
 
     def matrices(self, distance: Distance) -> float:
@@ -86,11 +89,29 @@ class KMeans(CentreModel):
             return KMedoids(self.n_clusters, starts=self.starts).cost(items, features, distance)
         return Cost(1e-8 * self.starts * self.n_clusters * items * features, 100 * items)
 
+    def uses_matrix_of(self, space: Space) -> bool:
+        return bool(self.matrices(space.distance)) and _starting_size(space, 1) == len(space)
+
     def _shared_work(self, space: Space, ks: list[int], control: Control) -> MedoidsByK | None:
         if not self.matrices(space.distance):
             return None
-        condensed = space.distances(control)
-        return pam.find_medoids(condensed, len(space), ks, self.starts, self.seed_, control)
+        found: MedoidsByK = {}
+        for size, alike in itertools.groupby(ks, lambda k: _starting_size(space, k)):
+            rows, wanted = draw(np.arange(len(space)), size, self.seed_), list(alike)
+            sample = space if size == len(space) else space.take(rows)
+            sample.distances(control.silent())
+            if sample.count_distinct(max(wanted), control) < max(wanted):
+                rows, sample = np.arange(len(space)), space
+            medoids = pam.find_medoids(
+                sample.distances(control),
+                len(rows),
+                wanted,
+                self.starts,
+                self.seed_,
+                control.silent(),
+            )
+            found |= {k: rows[each.indices] for k, each in medoids.items()}
+        return found
 
     def _fit(self, space: Space, shared: MedoidsByK | None, control: Control) -> Ints:
         if shared is not None:
@@ -113,9 +134,10 @@ class KMeans(CentreModel):
             centres = rival.centres
         return lloyd.refine(vectors, centres, control, rows, metric)
 
-    def _fit_from_medoids(self, space: Space, start: pam.Medoids, control: Control) -> Ints:
+    def _fit_from_medoids(self, space: Space, medoids: Ints, control: Control) -> Ints:
         """Lloyd's rounds, with one step of the distance's averaging in each."""
-        centres, labels, loss = space.subset(start.indices).items, start.labels, np.inf
+        centres, loss = space.subset(medoids).items, np.inf
+        labels: Ints = space.distances_to(centres, control).argmin(axis=1)
         for _ in range(MAX_ROUNDS):
             averages = []
             for cluster, centre in enumerate(centres.split()):
@@ -126,9 +148,16 @@ class KMeans(CentreModel):
             nearest = distances.argmin(axis=1)
             if len(np.unique(nearest)) < len(moved):
                 break  # keep the last round in which every cluster had members
-            before, loss = loss, (distances.min(axis=1) ** 2).sum()
+            before, loss = loss, space.distance.squared(distances.min(axis=1)).sum()
             centres, labels = moved, nearest
             if loss >= before * (1 - TOLERANCE):
                 break
         self._refer_to(space, centres)
         return labels
+
+
+def _starting_size(space: Space, k: int) -> int:
+    """The matrix of many long series would take far longer than all the rounds."""
+    return min(
+        len(space), max(int(STARTING_WORK / space.distance.pair_cost(space.items)), 50 + 10 * k)
+    )

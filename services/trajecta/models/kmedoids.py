@@ -28,9 +28,10 @@ class KMedoids(CentreModel):
     n_clusters : int, default 2
     starts : int, default 10
         Random starts, of which the best is kept.
-    distance : {"dtw", "euclidean", "cityblock", "correlation"}, default "dtw"
+    distance : str, default "dtw"
+        Any of `trajecta.pairwise_distances`.
     radius : int, "auto" or None, default "auto"
-        How many steps DTW may shift a value: "auto" is a tenth of the length, None is no limit.
+        How many steps a value may be shifted: "auto" is a tenth of the length, None is no limit.
     distance_params : dict, optional
         Any other options of the distance.
     random_state : int, RandomState or None, default 0

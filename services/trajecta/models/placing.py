@@ -28,7 +28,7 @@ class NearestReference:
     distance gives the rule, as in a mixture, it overrides `predict_space` and `place` as well.
     """
 
-    rule: ClassVar[str] = "of the nearest patient of the earlier cohort"  # as a report says it
+    rule: ClassVar[str] = "of the nearest prototype or training patient"  # as a report says it
     saved_attributes: ClassVar[tuple[str, ...]] = ()  # arrays with a row for each cluster
 
     references_: Space
@@ -43,7 +43,8 @@ class NearestReference:
     @property
     def n_features_in_(self) -> int:
         """The values in a series; where they differ in length, in the first reference."""
-        return int(self.references_.first_item().values.size)
+        first = self.references_.first_item()
+        return int(first.values.size) - len(first.values) * self.distance_.is_timed
 
     def _refer_to(self, space: Space, references: Series, labels: Ints | None = None) -> None:
         """Place new items by these; by default there is one for each cluster, in order."""
@@ -97,9 +98,8 @@ class NearestReference:
             return np.asarray(distances[np.arange(len(space)), np.searchsorted(clusters, labels)])
         if self.refers_to_members_:  # within a sample they are further apart, which errs safely
             return space.nearest_other(control)
-        distances = space.distances_to(self.references_.items, control)
-        is_own = labels[:, None] == self.reference_labels_
-        return np.asarray(np.where(is_own, distances, np.inf).min(axis=1))
+        distances, clusters = self.distances_to_clusters(space, control)
+        return np.asarray(np.where(labels[:, None] == clusters, distances, np.inf).min(axis=1))
 
     def distances_to_clusters(
         self, space: Space, control: Control, own: Ints | None = None

@@ -59,7 +59,6 @@ class SOM(Model):
 
     algorithm = "som"
     title = "a self-organising map"
-    rule = "of the nearest neuron"
 
     n_clusters: NClusters = 2
     _: KW_ONLY

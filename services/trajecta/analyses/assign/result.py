@@ -12,6 +12,7 @@ from trajecta.cohort.options import Preparation
 from trajecta.cohort.saved import Origin, Sketch
 from trajecta.cohort.summary import CohortSummary
 from trajecta.models.admissibility import cluster_sizes
+from trajecta.models.placing import NearestReference
 from trajecta.outcomes.survival.result import Survival
 from trajecta.schema import finite
 from trajecta.statistics.agreement import match_clusters
@@ -41,7 +42,7 @@ class AssignResult(Result):
     cohort: CohortSummary = Field(description="What became of the new patients and their values.")
     model: str = Field(description="The id of the model that placed them.")
     rule: str = Field(
-        "of the nearest prototype or training patient",
+        NearestReference.rule,
         description="How the model gives a patient a cluster, in words.",
     )
     origin: Origin | None = Field(None, description="The job that fitted it, if its model says.")

@@ -11,7 +11,7 @@ import numpy as np
 from trajecta.analyses.trajectories.model_summary import ModelSummary
 from trajecta.arrays import Floats, Ints
 from trajecta.artifact import Artifact
-from trajecta.clustering.representations import QuadraticScaling
+from trajecta.clustering.representations import FeatureScaling
 from trajecta.clustering.saved import earlier_distance
 from trajecta.cohort.cohort import Cohort
 from trajecta.cohort.patients import Patients
@@ -35,7 +35,7 @@ class PreparedView:
     """How a cohort's visits became the items of one view."""
 
     preparation: LearnedPreparation
-    feature_scaling: QuadraticScaling | None
+    feature_scaling: FeatureScaling | None
     members: Series | None = None  # those items, if a model has them as its references
 
 

@@ -79,7 +79,7 @@ def _search_view(
     measuring = float(np.clip(view.distance.pair_cost(space.items) / 500, 0.1, 0.9))
     sample = None
     if scored == n:
-        if needs_matrix and work.is_shared_out:
+        if work.is_shared_out:
             space = Space(space.items, space.distance, tiles.gather(work, index, cohort, view))
         space.distances(control.between(0, measuring))
     else:

@@ -39,7 +39,7 @@ class TestedSample(NamedTuple):
         learned = work.load(artifacts.VIEW.of(index, view.key))
         series = learned.preparation.fill_and_scale(spread, times, spec)
         distances = represent(view, series, times, learned.feature_scaling)[0].distances(control)
-        patients = Patients.from_distances(squareform(distances))
+        patients = Patients.from_distances(squareform(view.distance.squared(distances) ** 0.5))
         rivals = sum(method.representation == view.representation for method in spec.methods)
         return cls(members, patients, rivals if spec.select_by == "separation" else 1)
 

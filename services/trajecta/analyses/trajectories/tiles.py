@@ -9,7 +9,8 @@ from trajecta.analyses.trajectories import artifacts
 from trajecta.analyses.trajectories.spec import TrajectoriesSpec, Work
 from trajecta.analysis import Step
 from trajecta.arrays import Floats
-from trajecta.clustering.representations import FEATURES, View
+from trajecta.clustering.capacity import MOST_SCORED
+from trajecta.clustering.representations import FEATURES, View, represent
 from trajecta.clustering.search import methods_by_view
 from trajecta.cohort.cohort import Cohort
 from trajecta.cohort.preparation import learn_preparation
@@ -20,9 +21,12 @@ LEAST_PAIR_COST, TILE_COST, MOST_TILES = 2000, 5e9, 1000
 
 
 def steps(spec: TrajectoriesSpec, index: int, cohort: Cohort, share: float) -> list[Step]:
-    if len(cohort.observed) < 2:
+    if (n := len(cohort.observed)) < 2:
         return []
-    on_matrix = [(at, method) for at, method in enumerate(spec.methods) if method.matrices]
+    all_are_scored = spec.keep_distances or n <= (spec.sample_size or MOST_SCORED)
+    on_matrix = [
+        (at, each) for at, each in enumerate(spec.methods) if each.matrices or all_are_scored
+    ]
     views = methods_by_view(on_matrix, cohort.observed.typical_length)
     tiles = [
         {"method": methods[0], "start": rows.start, "stop": rows.stop}
@@ -34,9 +38,11 @@ def steps(spec: TrajectoriesSpec, index: int, cohort: Cohort, share: float) -> l
 
 
 def compute(work: Work, index: int, method: int, start: int, stop: int) -> None:
-    _, series = learn_preparation(work.load(artifacts.COHORT.of(index)), work.spec)
+    cohort = work.load(artifacts.COHORT.of(index))
+    _, series = learn_preparation(cohort, work.spec)
     view = work.spec.methods[method].view(series.typical_length)
-    tile = view.distance.pairwise(series, work.control, range(start, stop))
+    items = represent(view, series, cohort.times)[0].items
+    tile = view.distance.pairwise(items, work.control, range(start, stop))
     work.save(artifacts.TILE.of(index, view.key, start), tile)
 
 
