@@ -20,8 +20,8 @@ from trajecta.models.kernels import lloyd
 
 FEWEST_NEIGHBOURS = 3
 SCALE_NEIGHBOUR = 7  # its distance is a series' own unit (Zelnik-Manor and Perona 2004)
-# Of the mean weight, added between all pairs. Without it, a few outliers would become a cluster.
-BACKGROUND = 0.2
+BACKGROUND = 0.01  # of the mean weight, added between all pairs, so that the graph is in one piece
+FURTHER_VECTORS = 10  # than k, so that a few outliers who take one do not take a cluster
 MOST_DENSE, STARTS = 200, 10
 
 
@@ -36,13 +36,14 @@ class _Graph(NamedTuple):
 class Spectral(DistanceModel):
     """Joins each series to its nearest ones, and cuts that graph where few links cross.
 
-    It is k-means on the graph's leading eigenvectors (Ng, Jordan and Weiss 2001). New series go to
-    the cluster of the nearest series of the graph.
+    It is k-means on the graph's leading eigenvectors (Ng, Jordan and Weiss 2001), weighted as in
+    the commute time of a random walk (Qiu and Hancock 2007). New series go to the cluster of the
+    nearest series of the graph.
 
     Parameters
     ----------
     n_clusters : int, default 2
-    neighbours : int, default 30
+    neighbours : int, default 10
         How many each series is joined to, but at most half of an average cluster.
     graph_size : int, default 5000
         If there are more series, the graph holds a random sample, and the rest are placed as new
@@ -79,7 +80,7 @@ class Spectral(DistanceModel):
     _: KW_ONLY
     neighbours: Annotated[
         int, Field(ge=1, le=500, description="How many others each is joined to in the graph.")
-    ] = 30
+    ] = 10
     graph_size: Annotated[
         int,
         Field(
@@ -150,11 +151,12 @@ def _weights(neighbours: Ints, squares: Floats) -> sparse.csr_array:
 
 
 def _embedding(weights: sparse.csr_array, k: int, seed: int) -> Floats:
-    """The k leading eigenvectors of the normalised graph, with rows of length 1.
+    """A direction for each node, from the leading eigenvectors of the normalised graph.
 
     scikit-learn's would need the background as a dense matrix.
     """
     n = weights.shape[0]
+    count = min(k + FURTHER_VECTORS, n)
     background = BACKGROUND * weights.sum() / n**2
     scale = (weights.sum(axis=1) + n * background)[:, None] ** -0.5
 
@@ -163,9 +165,10 @@ def _embedding(weights: sparse.csr_array, k: int, seed: int) -> Floats:
         return np.asarray(scale * (weights @ scaled + background * scaled.sum(axis=0)))
 
     with library_threads(1):  # or the last digits would depend on the threads
-        if n <= max(MOST_DENSE, 4 * k):
-            vectors = linalg.eigh(product(np.eye(n)), subset_by_index=[n - k, n - 1])[1]
+        if n <= max(MOST_DENSE, 4 * count):
+            values, vectors = linalg.eigh(product(np.eye(n)), subset_by_index=[n - count, n - 1])
         else:
             graph = LinearOperator((n, n), product, dtype=float)
-            vectors = eigsh(graph, k, which="LA", ncv=min(n, 2 * k + 30), tol=1e-9, rng=seed)[1]
-    return np.ascontiguousarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+            values, vectors = eigsh(graph, count, which="LA", tol=1e-9, rng=seed)
+    points = vectors[:, :-1] / np.sqrt(1 - values[:-1])  # the last tells no node from another
+    return np.ascontiguousarray(points / np.linalg.norm(points, axis=1, keepdims=True))
