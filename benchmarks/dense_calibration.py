@@ -24,11 +24,13 @@ def two_kinds(n, rng):
     return beats(n, rng, wave=np.where(np.arange(n) % 3, 0.3, -0.3))
 
 
+def with_gains(n, rng):
+    return two_kinds(n, rng) * rng.lognormal(0, 0.5, (n, 1))
+
+
 def main(count=100):
-    for title, kinds in {
-        "One group": ONE_GROUP,
-        "Groups": {"Two kinds of beat": two_kinds},
-    }.items():
+    groups = {"Two kinds of beat": two_kinds, "The same at unequal gains": with_gains}
+    for title, kinds in {"One group": ONE_GROUP, "Groups": groups}.items():
         rows = (
             (name, [rate(count, is_supported, simulate, PATIENTS, spec) for spec in SPECS.values()])
             for name, simulate in kinds.items()

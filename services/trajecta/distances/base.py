@@ -34,6 +34,7 @@ class Distance(Options):
     is_elastic: ClassVar[bool] = False  # see `ElasticDistance`
     is_timed: ClassVar[bool] = False  # whether its items have their times as a last channel
     is_squared: ClassVar[bool] = False  # whether it grows like the square of a length
+    ignores_size: ClassVar[bool] = False  # whether it standardises each series
     most_rows: ClassVar[int] = BLOCK  # of a block in `pairwise`, where half its square is wasted
     normalises: ClassVar[bool] = False  # whether `normalise` changes anything
 

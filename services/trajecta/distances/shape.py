@@ -26,7 +26,7 @@ class SBD(ElasticDistance):
 
     name = "sbd"
     title = "shape-based distances"
-    is_squared = True
+    is_squared = ignores_size = True
     most_rows = 16
 
     def for_length(self, length: float) -> Self:

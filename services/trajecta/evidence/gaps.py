@@ -5,6 +5,9 @@ least as dense between the centres as at the emptier of them, whatever its skew 
 
 A continuum that curves, as one of timing does, can leave such a dip on a straight axis. So a dip
 counts only if few pairs of neighbours reach across it.
+
+Scaling every series to one size turns a continuum of slopes around zero into those who rise and
+those who fall. So the dip must then remain when each is given their size back.
 """
 
 import itertools
@@ -37,6 +40,7 @@ Group = tuple[int, ...]  # clusters
 class Patients(NamedTuple):
     squared: Floats  # the square matrix of their squared distances
     coordinates: Floats
+    sizes: Floats | None = None  # by patient and biomarker, if the distances leave them out
 
     @classmethod
     def from_distances(cls, distances: Floats) -> Patients:
@@ -138,8 +142,11 @@ class GapTest:
         if positions is None:
             return Gap((first, second))
         in_first = np.isin(self._labels[both], first)
-        sides = positions[in_first], positions[~in_first]
-        p_value = min(self._tries * dip_p_value(positions), 1)
+        sizes = [] if self._patients.sizes is None else list(self._patients.sizes[both].T)
+        axes = [positions, *(_resized(positions, each, in_first) for each in sizes if each.any())]
+        weakest = max(axes, key=dip_p_value)
+        sides = weakest[in_first], weakest[~in_first]
+        p_value = min(self._tries * dip_p_value(weakest), 1)
         if p_value <= LEVEL and is_bridged(
             self._patients.squared[both][:, both], positions, in_first
         ):
@@ -168,6 +175,13 @@ def on_axis(points: Floats, in_first: Bools, in_first_half: Bools) -> Floats | N
             return None
         positions[~half] = (scores - start) / (end - start)
     return positions
+
+
+def _resized(positions: Floats, sizes: Floats, in_first: Bools) -> Floats:
+    """The smaller a series, the nearer it moves to the middle."""
+    scores = (positions - 0.5) * sizes
+    start, end = np.median(scores[in_first]), np.median(scores[~in_first])
+    return np.asarray((scores - start) / ((end - start) or 1))
 
 
 def dip_p_value(positions: Floats) -> float:
