@@ -19,6 +19,7 @@ def warm_up() -> None:
     }
     visits = simulate_cohort(40)
     run(spec | {"evidence": False}, visits, threads=1)
-    run(spec | {"methods": [{"k": 2, "starts": 1}]}, visits, threads=1)
+    two = {"biomarkers": ["Hippocampus", "MMSE"]}  # which have a kernel of their own
+    run(spec | two | {"methods": [{"k": 2, "starts": 1}]}, visits, threads=1)
     classes = {"analysis": "latent_classes", "methods": [{"k": 2, "starts": 2}]}
     run(classes | {name: spec[name] for name in ("columns", "biomarkers")}, visits, threads=1)

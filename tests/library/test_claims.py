@@ -187,11 +187,12 @@ add({
     r"Values were (standardised over|scaled to|standardised within|not scaled)[^.]*\.": lambda r, how: (
         {"standard": "over", "minmax": "scaled to", "per_series": "within", "none": "not"}[r.spec.scale] in how),
     rf"Patients were clustered by (.*?) \(([^()]*?)(?:k = {N})?\)\.": lambda r, name, options, k: (
-        says(k or "0", (m := r.model()).k) and ("warping" in name) == (m.representation == "dtw") and m.algorithm[-3:] in f"{name} som gmm".lower()
+        says(k or "0", (m := r.model()).k) and m.view.title in name and m.algorithm[-3:] in f"{name} som gmm".lower()
         and all(each.replace("_", " ") in options for each in m.parameters)),
     r"Of these settings, (.*) w\w+ found from the data\.": lambda r, names: (
         ("eps" in names) == (getattr(r.spec.methods[r.model().method], "eps", 0) is None)),
     rf"It was fitted to {N} random samples of {N} patients; [^.]*\.": lambda r, *n: all_say(n, [r.cohort.sampling.samples, r.spec.sample_size]),
+    rf"The graph held {N} random patients, [^.]*\.": lambda r, n: says(n, len(r.saved_model().references)) and says(n, r.spec.methods[0].graph_size),
     rf"Of {N} models that were tried(?: for {N} sets of biomarkers)?, {N} could be fitted\.": lambda r, *n: all_say(
         [each or "1" for each in n], [len(r.models), len(r.cohorts), sum(not m.reason for m in r.models)]),
     rf"To be admissible, this model needed at least {N} of the patients in each cluster \(the limit is {N}, or 1/2k [^)]*\)(?: and at most {N} noise)?; it was( not)?\.": lambda r, least, limit, noise, no: (
@@ -388,6 +389,7 @@ COHORTS = {
     "many clusters": ({"methods": [{"k": 14, "starts": 1}], "survival": None}, ["2 smaller clusters", "In cluster 11"]),
     "many categories": ({"methods": [{"k": 5}], "covariates": ["site"]}, ["Fisher"]),
     "sampled": ({"sample_size": 100, "titles": {"marker": "Marker (U/L)"}, "time_unit": "years"}, ["random samples", "Marker (U/L)", "years"]),
+    "other distances": ({"methods": [{"representation": name, "k": 2} for name in ("twe", "adtw", "msm", "soft_dtw", "sbd")]}, ["time warp edit"]),
     "a mixture": ({"methods": [{"algorithm": "gmm", "representation": "polynomial", "k": 2}], "covariates": []}, ["Gaussian mixture"]),
     "latent classes": ({"analysis": "latent_classes", "bootstrap": 3, "methods": [{"k": [2, 3], "starts": 5}]}, ["lowest BIC", "Bolck"]),
 }  # fmt: skip
@@ -431,6 +433,14 @@ def test_so_do_those_of_series_of_dates_and_of_one_patient_in_a_cluster():
     )
     spec = SIMPLE | {"methods": [{"algorithm": "hierarchical", "k": 11}], "covariates": ["age"]}
     assert "Time counted from 2020-01-06" in check(trajecta.run(spec, visits))
+
+
+def test_so_does_that_of_a_graph_of_some_of_the_patients():
+    spec = {
+        "series": walks(210, 6),
+        "methods": [{"algorithm": "spectral", "k": 2, "graph_size": 200}],
+    }
+    assert "The graph held 200" in check(trajecta.run(spec))
 
 
 def test_clusters_that_mix_distinct_groups_point_to_the_model_that_parts_them():

@@ -181,3 +181,13 @@ def test_log_of_zero_names_the_patient_and_not_the_value():
     with pytest.raises(trajecta.InputError, match=r"'x' has no logarithm.*'p3'") as caught:
         trajecta.run(SIMPLE | {"transform": {"x": "log"}}, frame)
     assert "3.21" not in str(caught.value)
+
+
+def test_ready_series_can_list_their_codes_for_a_missing_value():
+    series = {str(at): [10 + at, 20 + at, 30 + at, 40 + at] for at in range(9)}
+    spec = {"series": series | {"x": [10, -1, 30, 40]}, "methods": [{"k": 2}], "evidence": False}
+    with pytest.raises(trajecta.InputError, match="look like codes"):
+        trajecta.run(spec)
+    for codes, kept in ([-1], [10, 30, 40]), ([], [10, -1, 30, 40]):
+        values = trajecta.run(spec | {"missing": {"value": codes}}).table("values")
+        assert values.query("patient == 'x'")["value"].tolist() == kept

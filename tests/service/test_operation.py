@@ -64,6 +64,16 @@ def test_a_large_matrix_is_made_in_tiles_with_the_same_bits(service, api):
     wait_until(lambda: not any(f"{job[-32:]}/tile" in str(path) for path in stored_files(service)))
 
 
+def test_so_is_that_of_a_graph_on_real_times(service, api):
+    series, method = walks(130, 700), {"algorithm": "spectral", "representation": "twe"}
+    spec = {"series": series, "scale": "none", "methods": [method | {"k": 2, "radius": None}]}
+    job = api.run(spec | {"keep_distances": True, "evidence": False})
+    found = np.load(io.BytesIO(api.get(f"{job}/distances").content))
+    np.testing.assert_allclose(found, trajecta.pairwise_distances([*series.values()], "twe"))
+    ours = [line for line in service.logs().splitlines() if job[-32:] in line]
+    assert sum("measuring distances" in line for line in ours) == 3
+
+
 def test_work_beyond_the_limit_is_refused_with_the_figure(api):
     spec = SIMPLE | {"dataset": api.upload(two_groups(8000)), "methods": [{"radius": None}]}
     detail = problem(api.post("/jobs", json=spec | {"timeline": list(range(15000))}), 422)

@@ -63,7 +63,7 @@ class Spectral(DistanceModel):
     labels_ : array of shape (n,)
         Clusters count from 0, from the largest down.
     settings_ : dict
-        The `neighbours` that were used and, for a sample, the `graph_size`.
+        The `neighbours` that were used.
 
     Examples
     --------
@@ -124,7 +124,7 @@ class Spectral(DistanceModel):
         if k > n:
             raise FitError(f"k = {k} exceeds the graph_size.")
         count = min(self.neighbours, max(FEWEST_NEIGHBOURS, n // k // 2), n - 1)
-        self.settings_ = {"neighbours": count} | ({"graph_size": n} if n < len(space) else {})
+        self.settings_ = {"neighbours": count}
         labels = np.zeros(n, np.int64)
         if k > 1:
             squares = space.distance.squared(shared.distances[:, : count + 1])

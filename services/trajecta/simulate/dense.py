@@ -44,6 +44,9 @@ ONE_GROUP: dict[str, Simulator] = {
     "Random walks": lambda n, rng: _noise(n, rng).cumsum(axis=1),
     "Smooth drift": _drift,
     "Slopes around zero": lambda n, rng: 6 * TIME * rng.normal(size=(n, 1)) + 0.3 * _drift(n, rng),
+    "A rhythm on such slopes": lambda n, rng: (
+        6 * TIME * rng.normal(size=(n, 1)) + 1.5 * np.sin(12 * TIME) + 0.1 * _drift(n, rng)
+    ),
     "Skewed levels": lambda n, rng: 2 * rng.lognormal(0, 0.8, (n, 1)) + _drift(n, rng),
     "Spikes": lambda n, rng: _drift(n, rng) + 0.3 * rng.standard_t(2, (n, POINTS)),
     "Heartbeats": beats,

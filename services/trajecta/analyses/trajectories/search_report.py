@@ -21,6 +21,11 @@ MOST_COMPARED, MOST_SETS = 7, 60
 SCORES = {"silhouette": "Silhouette", "progression_accuracy": "Progression Accuracy"}
 REPRESENTATIONS = {
     "dtw": "DTW",
+    "adtw": "ADTW",
+    "msm": "MSM",
+    "twe": "TWE",
+    "soft_dtw": "soft-DTW",
+    "sbd": "shape-based",
     "visits": "all values",
     "baseline": "first values",
     "polynomial": "quadratic",

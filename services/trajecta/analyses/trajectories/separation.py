@@ -41,7 +41,9 @@ class TestedSample(NamedTuple):
         distances = represent(view, series, times, learned.feature_scaling)[0].distances(control)
         patients = Patients.from_distances(squareform(view.distance.squared(distances) ** 0.5))
         if spec.scale == "per_series" or view.distance.ignores_size:
-            patients = patients._replace(sizes=learned.preparation.filling.apply(spread, times).centred()[1])
+            patients = patients._replace(
+                sizes=learned.preparation.filling.apply(spread, times).centred()[1]
+            )
         rivals = sum(method.representation == view.representation for method in spec.methods)
         return cls(members, patients, rivals if spec.select_by == "separation" else 1)
 

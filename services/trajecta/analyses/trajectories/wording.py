@@ -183,7 +183,12 @@ def _clustering(result: TrajectoriesResult) -> Iterator[str]:
         yield f"Of these settings, {listed(map(spoken, model.searched))} {'were' if len(model.searched) > 1 else 'was'} found from the data."
     if (sampling := result.cohort.sampling) and model.from_samples(spec):
         yield f"It was fitted to {sampling.samples} random samples of {sampling.size:,} patients; the fit with the lowest cost on a further sample, which also gave the silhouette, placed every patient by the nearest centre."
-    elif model.silhouette_sample:
+    if (
+        isinstance(size := model.parameters.get("graph_size"), int)
+        and size < result.cohort.included
+    ):
+        yield f"The graph held {size:,} random patients, and each of the others joined the cluster of their nearest in it."
+    if model.silhouette_sample and not (sampling and model.from_samples(spec)):
         yield f"Its silhouette is that of {model.silhouette_sample:,} random patients."
     if len(result.models) > 1:
         yield from _selection(result)
