@@ -47,6 +47,11 @@ def recipe(folder):
         print_row(name, *row.round(3))
 
 
+def fit(series, k, seed, options):
+    model = KMeans(k, threads=1, random_state=seed, **options).fit(series[: 3 * k])  # compiles
+    return timed(partial(model.fit_predict, series))
+
+
 def kmeans(folder):
     """Estimators on one thread. The peers have their defaults, with which KASBA has no band."""
     ours = {
@@ -54,21 +59,22 @@ def kmeans(folder):
         "MSM": ("KASBA", {"distance": "msm"}),
         "MSM, no band": ("KASBA", {"distance": "msm", "radius": None}),
     }
-    runs = {name: [] for name in ["tslearn", "KASBA", *ours]}
-    for _, values, truth, k in sets(folder):
-        series, found = zscore(values, axis=1), {}
-        for library in ("tslearn", "KASBA"):
-            found[library] = peers.call(
-                peers.kmeans, library=library, series=series, k=k, seeds=SEEDS
-            )
-        for name, (_, options) in ours.items():
-            models = [KMeans(k, threads=1, random_state=seed, **options) for seed in SEEDS]
-            models[0].fit(series[: 3 * k])
-            found[name] = [timed(partial(model.fit_predict, series)) for model in models]
-        for name, each in found.items():
-            runs[name] += [
-                (seconds, adjusted_rand_score(truth, labels)) for seconds, labels in each
-            ]
+    given = [(zscore(values, axis=1), k) for _, values, _, k in sets(folder)]
+    found = {
+        library: peers.call(peers.kmeans, library=library, sets=given, seeds=SEEDS)
+        for library in ("tslearn", "KASBA")
+    }
+    for name, (_, options) in ours.items():
+        found[name] = [[fit(*each, seed, options) for seed in SEEDS] for each in given]
+    truths = [truth for _, _, truth, _ in sets(folder)]
+    runs = {
+        name: [
+            (seconds, adjusted_rand_score(truth, labels))
+            for truth, seeds in zip(truths, by_set, strict=True)
+            for seconds, labels in seeds
+        ]
+        for name, by_set in found.items()
+    }
     print_row(
         "K-means", "Mean time, s", "Mean ARI", "Peer", "Its time", "Its ARI", "Ratio", header=True
     )

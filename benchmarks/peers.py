@@ -99,15 +99,18 @@ def elastic(series, distance):
     return found
 
 
-def kmeans(library, series, k, seeds):
-    """The seconds and labels for each seed, of tslearn's k-Shape or aeon's KASBA on one thread."""
+def kmeans(library, sets, seeds):
+    """The seconds and labels for each set and seed, of k-Shape or KASBA on one thread."""
     from aeon.clustering import KASBA
     from threadpoolctl import threadpool_limits
     from tslearn.clustering import KShape
 
     model = KShape if library == "tslearn" else KASBA
     with threadpool_limits(1):
-        return _time_fits(lambda seed: model(n_clusters=k, random_state=seed), series, seeds)
+        return [
+            _time_fits(lambda seed, k=k: model(n_clusters=k, random_state=seed), series, seeds)
+            for series, k in sets
+        ]
 
 
 def _time_fits(model, series, seeds):

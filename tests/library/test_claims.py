@@ -192,6 +192,7 @@ add({
     r"Of these settings, (.*) w\w+ found from the data\.": lambda r, names: (
         ("eps" in names) == (getattr(r.spec.methods[r.model().method], "eps", 0) is None)),
     rf"It was fitted to {N} random samples of {N} patients; [^.]*\.": lambda r, *n: all_say(n, [r.cohort.sampling.samples, r.spec.sample_size]),
+    r"The centres were ([^.]*)\.": lambda r, how: r.model().algorithm == "kmeans" and ("k-Shape" in how) == (r.model().representation == "sbd"),
     rf"The graph held {N} random patients, [^.]*\.": lambda r, n: says(n, len(r.saved_model().references)) and says(n, r.spec.methods[0].graph_size),
     rf"Of {N} models that were tried(?: for {N} sets of biomarkers)?, {N} could be fitted\.": lambda r, *n: all_say(
         [each or "1" for each in n], [len(r.models), len(r.cohorts), sum(not m.reason for m in r.models)]),
@@ -390,6 +391,7 @@ COHORTS = {
     "many categories": ({"methods": [{"k": 5}], "covariates": ["site"]}, ["Fisher"]),
     "sampled": ({"sample_size": 100, "titles": {"marker": "Marker (U/L)"}, "time_unit": "years"}, ["random samples", "Marker (U/L)", "years"]),
     "other distances": ({"methods": [{"representation": name, "k": 2} for name in ("twe", "adtw", "msm", "soft_dtw", "sbd")]}, ["time warp edit"]),
+    "k-Shape": ({"methods": [{"algorithm": "kmeans", "representation": "sbd", "k": 2}]}, ["those of k-Shape"]),
     "a mixture": ({"methods": [{"algorithm": "gmm", "representation": "polynomial", "k": 2}], "covariates": []}, ["Gaussian mixture"]),
     "latent classes": ({"analysis": "latent_classes", "bootstrap": 3, "methods": [{"k": [2, 3], "starts": 5}]}, ["lowest BIC", "Bolck"]),
 }  # fmt: skip

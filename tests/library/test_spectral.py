@@ -20,22 +20,33 @@ def test_it_follows_rings_as_scikit_learn_does(count):
     assert adjusted_rand_score(theirs, ours) == adjusted_rand_score(truth, ours) == 1
 
 
-def test_with_all_vectors_the_embedding_has_the_angles_of_the_laplacians_inverse():
-    distances = pdist(np.random.default_rng(0).normal(size=(30, 2)))
-    neighbours, reach = nearest_items(distances, 30, 9)
+def test_the_graph_and_its_eigenvectors_are_those_of_the_dense_formulas():
+    distances = pdist(np.random.default_rng(0).normal(size=(250, 2)))
+    neighbours, reach = nearest_items(distances, 250, 9)
     links = spectral._weights(neighbours, reach**2)
     square, units = squareform(distances), reach[:, 7]
-    directed = np.exp(-(square**2) / np.outer(units, units)) * (square <= reach[:, -1:]) - np.eye(
-        30
-    )
-    np.testing.assert_allclose(links.toarray(), (directed + directed.T) / 2, atol=1e-14)
+    directed = np.exp(-(square**2) / np.outer(units, units)) * (square <= reach[:, -1:])
+    np.testing.assert_allclose(links.toarray(), (directed + directed.T) / 2 - np.eye(250), 0, 1e-14)
 
     weights = links.toarray() + 0.01 * links.mean()
     degrees = weights.sum(axis=1)
-    inverse = np.linalg.pinv(np.eye(30) - weights / np.sqrt(np.outer(degrees, degrees)), 1e-10)
-    points = spectral._embedding(links, 30, 0)
-    expected = inverse / np.sqrt(np.outer(inverse.diagonal(), inverse.diagonal()))
-    np.testing.assert_allclose(points @ points.T, expected, atol=1e-9)
+    values, vectors = np.linalg.eigh(weights / np.sqrt(np.outer(degrees, degrees)))
+    found, ours = spectral._leading(links, 12, 0)
+    np.testing.assert_allclose(found, values[:-13:-1], atol=1e-12)
+    np.testing.assert_allclose(np.abs(ours.T @ vectors[:, :-13:-1]), np.eye(12), atol=1e-6)
+
+
+@pytest.mark.parametrize(("sizes", "length"), [([500, 30], 2), ([300, 30, 30], 10)])
+def test_a_small_group_that_lies_apart_is_a_cluster(sizes, length):
+    truth = np.repeat(range(len(sizes)), sizes)
+    series = np.random.default_rng(0).normal(5 * truth[:, None], 0.3, (len(truth), length))
+    assert adjusted_rand_score(truth, Spectral(len(sizes)).fit_predict(series)) == 1
+
+
+def test_scores_with_many_ties_still_part_by_distance():
+    truth = np.repeat([0, 1], 150)
+    scores = np.random.default_rng(0).integers(0, 2, (300, 3)) + 10 * truth[:, None]
+    assert adjusted_rand_score(truth, Spectral(2, distance="msm").fit_predict(scores)) == 1
 
 
 def test_equal_series_share_a_cluster():

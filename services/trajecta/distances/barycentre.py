@@ -28,7 +28,7 @@ LONGEST_SERIES = 2000  # the paths need a whole table for each thread
 
 def check_length(members: Series, centre: Floats) -> None:
     if max(int(members.lengths.max()), len(centre)) > LONGEST_SERIES:
-        raise FitError(f"Barycentres take series of up to {LONGEST_SERIES:,} points.")
+        raise FitError(f"kmeans averages series of up to {LONGEST_SERIES:,} points. Use kmedoids.")
 
 
 def sum_over_batches(

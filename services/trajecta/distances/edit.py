@@ -38,7 +38,7 @@ def _changes(values: Floats) -> Floats:
 
 class TWE(TableDistance):
     name = "twe"
-    title = "time warp edit distances at the points’ own times"
+    title = "time warp edit distances at the points’ own times, in median steps"
     is_timed = True
     looks_back: ClassVar = True
     extras: ClassVar = 2

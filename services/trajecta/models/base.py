@@ -295,7 +295,7 @@ class DistanceModel(Model):
 
 
 def _too_few(k: int, distinct: int) -> str:
-    return f"k = {k} exceeds the number of distinct series, which is {distinct}."
+    return f"k = {k} exceeds the number of distinct series, which is {distinct} by this distance."
 
 
 @kernel

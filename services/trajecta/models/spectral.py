@@ -14,6 +14,7 @@ from trajecta.distances.base import Distance
 from trajecta.distances.condensed import nearest_items
 from trajecta.distances.space import Space
 from trajecta.errors import FitError
+from trajecta.models.admissibility import Admissibility, cluster_sizes
 from trajecta.models.base import Cost, DistanceModel
 from trajecta.models.estimator import NClusters, Seed
 from trajecta.models.kernels import lloyd
@@ -22,6 +23,7 @@ FEWEST_NEIGHBOURS = 3
 SCALE_NEIGHBOUR = 7  # its distance is a series' own unit (Zelnik-Manor and Perona 2004)
 BACKGROUND = 0.01  # of the mean weight, added between all pairs, so that the graph is in one piece
 FURTHER_VECTORS = 10  # than k, so that a few outliers who take one do not take a cluster
+CLEAN_CUT = 0.2  # of the links that another cut crosses
 MOST_DENSE, STARTS = 200, 10
 
 
@@ -38,7 +40,7 @@ class Spectral(DistanceModel):
 
     It is k-means on the graph's leading eigenvectors (Ng, Jordan and Weiss 2001), weighted as in
     the commute time of a random walk (Qiu and Hancock 2007). New series go to the cluster of the
-    nearest series of the graph.
+    nearest series of the graph. Equal series are one node.
 
     Parameters
     ----------
@@ -48,6 +50,9 @@ class Spectral(DistanceModel):
     graph_size : int, default 5000
         If there are more series, the graph holds a random sample, and the rest are placed as new
         ones are. Its distances take 4 × graph_size² bytes.
+    admissibility : Admissibility, optional
+        A group that the graph all but cuts off becomes a cluster if this allows its size: by
+        default, from 5% of the series.
     distance : str, default "dtw"
         Any of `trajecta.pairwise_distances`.
     radius : int, "auto" or None, default "auto"
@@ -89,6 +94,7 @@ class Spectral(DistanceModel):
             description="Of more, the graph holds a sample. The rest go with their nearest in it.",
         ),
     ] = 5000
+    admissibility: Admissibility | None = None
     random_state: Seed = 0
 
     def matrices(self, distance: Distance) -> float:
@@ -109,9 +115,12 @@ class Spectral(DistanceModel):
         chosen = draw(np.arange(len(space)), self.graph_size, self.seed_)
         nodes = space if self.uses_matrix_of(space) else space.take(chosen)
         matrix = nodes.compact_distances(control.between(0, share := len(nodes) / len(space) / 2))
-        neighbours, distances = nearest_items(
-            matrix, len(nodes), min(self.neighbours + 1, len(nodes))
-        )
+        # Many equal series would be each other's only neighbours, and lose touch with the rest.
+        is_first = nearest_items(matrix, len(nodes), 2)[0][:, 0] == np.arange(len(nodes))
+        if not is_first.all():
+            chosen, nodes = chosen[is_first], nodes.take(np.flatnonzero(is_first))
+        count = min(self.neighbours + 1, len(nodes))
+        neighbours, distances = nearest_items(nodes.compact_distances(control), len(nodes), count)
         nearest = np.empty(len(space), np.int64)
         nearest[chosen] = np.arange(len(nodes))
         if len(rest := np.setdiff1d(np.arange(len(space)), chosen)):
@@ -122,27 +131,36 @@ class Spectral(DistanceModel):
     def _fit(self, space: Space, shared: _Graph, control: Control) -> Ints:
         n, k = len(shared.nodes), self.n_clusters
         if k > n:
-            raise FitError(f"k = {k} exceeds the graph_size.")
+            raise FitError(f"k = {k} exceeds the distinct series in the graph, which are {n}.")
         count = min(self.neighbours, max(FEWEST_NEIGHBOURS, n // k // 2), n - 1)
         self.settings_ = {"neighbours": count}
-        labels = np.zeros(n, np.int64)
-        if k > 1:
-            squares = space.distance.squared(shared.distances[:, : count + 1])
-            points = _embedding(_weights(shared.neighbours[:, : count + 1], squares), k, self.seed_)
-            # Equal series share the place of the first of them, and so their cluster.
-            points = points[shared.neighbours[:, 0]]
-            labels = lloyd.best_of(points, k, STARTS, self.seed_, control).labels
-        if n < len(space):
-            self._refer_to(space, shared.nodes.items, labels.astype(np.int64))
+        labels = self._cut(shared, count, control) if k > 1 else np.zeros(n, np.int64)
+        if len(space) > self.graph_size:
+            self._refer_to(space, shared.nodes.items, labels)
         return labels[shared.nearest_node]
+
+    def _cut(self, graph: _Graph, count: int, control: Control) -> Ints:
+        def cluster(points: Floats) -> Ints:
+            directions = points / np.linalg.norm(points, axis=1, keepdims=True)
+            found = lloyd.best_of(np.ascontiguousarray(directions), k, STARTS, self.seed_, control)
+            return found.labels.astype(np.int64)
+
+        k, squares = self.n_clusters, graph.nodes.distance.squared(graph.distances[:, : count + 1])
+        weights = _weights(graph.neighbours[:, : count + 1], squares)
+        values, vectors = _leading(weights, min(k + FURTHER_VECTORS, len(squares)), self.seed_)
+        usual = cluster(vectors[:, 1:] / np.sqrt(1 - values[1:]))  # the first is alike for all
+        # That would rather halve a large group than split off a small one, which k vectors do.
+        plain, rule = cluster(vectors[:, :k]), self.admissibility or Admissibility()
+        is_clean = _crossing(weights, plain) < CLEAN_CUT * _crossing(weights, usual)
+        sizes = cluster_sizes(plain[graph.nearest_node])
+        return plain if is_clean and rule.allows(sizes, sum(sizes)) else usual
 
 
 def _weights(neighbours: Ints, squares: Floats) -> sparse.csr_array:
     """Links are weak where two series are far apart for the density around each."""
     n, width = neighbours.shape
     units = np.sqrt(squares[:, min(SCALE_NEIGHBOUR, width - 1)])
-    with np.errstate(all="ignore"):
-        weights = np.where(squares == 0, 1, np.exp(-squares / (units[:, None] * units[neighbours])))
+    weights = np.exp(-squares / (units[:, None] * units[neighbours]))
     weights[neighbours == np.arange(n)[:, None]] = 0
     links = sparse.csr_array(
         (weights.ravel(), neighbours.ravel(), width * np.arange(n + 1)), (n, n)
@@ -150,13 +168,20 @@ def _weights(neighbours: Ints, squares: Floats) -> sparse.csr_array:
     return (links + links.T) / 2
 
 
-def _embedding(weights: sparse.csr_array, k: int, seed: int) -> Floats:
-    """A direction for each node, from the leading eigenvectors of the normalised graph.
+def _crossing(weights: sparse.csr_array, labels: Ints) -> float:
+    """The normalised cut: the share of each cluster's links that leave it, summed."""
+    members = np.eye(labels.max() + 1)[labels]
+    between = members.T @ (weights @ members)
+    totals = between.sum(axis=1)
+    return float(((totals - between.diagonal()) / np.where(totals, totals, 1)).sum())
+
+
+def _leading(weights: sparse.csr_array, count: int, seed: int) -> tuple[Floats, Floats]:
+    """The largest eigenvalues of the normalised graph, from the first down, and their vectors.
 
     scikit-learn's would need the background as a dense matrix.
     """
     n = weights.shape[0]
-    count = min(k + FURTHER_VECTORS, n)
     background = BACKGROUND * weights.sum() / n**2
     scale = (weights.sum(axis=1) + n * background)[:, None] ** -0.5
 
@@ -170,5 +195,4 @@ def _embedding(weights: sparse.csr_array, k: int, seed: int) -> Floats:
         else:
             graph = LinearOperator((n, n), product, dtype=float)
             values, vectors = eigsh(graph, count, which="LA", tol=1e-9, rng=seed)
-    points = vectors[:, :-1] / np.sqrt(1 - values[:-1])  # the last tells no node from another
-    return np.ascontiguousarray(points / np.linalg.norm(points, axis=1, keepdims=True))
+    return values[::-1], vectors[:, ::-1]

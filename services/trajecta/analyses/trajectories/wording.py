@@ -23,6 +23,10 @@ SCALES = {
     "per_series": "standardised within each patient",
     "none": "not scaled",
 }
+CENTRES = {
+    "sbd": "those of k-Shape, the leading eigenvectors of the shifted members",
+    "soft_dtw": "moved along the gradient of the divergences",
+}
 
 
 def method_name(model: ModelSummary) -> str:
@@ -179,6 +183,8 @@ def _clustering(result: TrajectoriesResult) -> Iterator[str]:
         filter(None, [settings(dict(model.parameters)), f"k = {model.k}" * bool(model.k)])
     )
     yield f"Patients were clustered by {method_name(model)} ({options})."
+    if model.algorithm == "kmeans" and model.view.distance.is_elastic:
+        yield f"The centres were {CENTRES.get(model.representation, 'the means of the values that were aligned with them')}."
     if model.searched:
         yield f"Of these settings, {listed(map(spoken, model.searched))} {'were' if len(model.searched) > 1 else 'was'} found from the data."
     if (sampling := result.cohort.sampling) and model.from_samples(spec):
