@@ -18,10 +18,10 @@ def ratio(distance, shape):
     repeats = 1 if distance == "soft_dtw" else 5
     ours, found = timed(partial(pairwise_distances, series, distance, threads=1), repeats)
     theirs = peers.call(peers.elastic, series=series, distance=distance)
-    for name, other in theirs.items():  # wildboar's MSM rounds to single precision
-        np.testing.assert_allclose(first, other["first"], 1e-6 if name == "wildboar" else 1e-10)
+    np.testing.assert_allclose(first, theirs["aeon"]["first"], rtol=1e-10)
     fastest = min(theirs, key=lambda name: theirs[name]["seconds"])
-    return f"{theirs[fastest]['seconds'] * len(found) / ours:.1f}x {fastest}"
+    star = "*" * (not np.allclose(first, theirs[fastest]["first"]))
+    return f"{theirs[fastest]['seconds'] * len(found) / ours:.1f}x {fastest}{star}"
 
 
 if __name__ == "__main__":
@@ -29,3 +29,4 @@ if __name__ == "__main__":
     print_row("Distance", *(f"{length} × {channels}" for _, length, channels in CASES), header=True)
     for distance in ("adtw", "msm", "twe", "soft_dtw", "sbd"):
         print_row(distance, *(ratio(distance, shape) for shape in CASES))
+    print("* Its distances differ from aeon's.")

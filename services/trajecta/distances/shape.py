@@ -7,7 +7,7 @@ import numpy as np
 from scipy import fft
 
 from trajecta.arrays import Floats, Ints
-from trajecta.compiled import kernel
+from trajecta.compiled import kernel, reordered
 from trajecta.control import Control
 from trajecta.distances.elastic import ElasticDistance
 from trajecta.series import Series
@@ -50,7 +50,7 @@ class SBD(ElasticDistance):
         """The z-scores with the highest squared correlations with the shifted members."""
         channels = []
         for x, y in zip(_shapes(Series.from_stack(start[None])), _shapes(members), strict=True):
-            shifts = _best_shifts(x, y, self.band, control)[1][0]
+            shifts = _best_shifts(x, y, self.band, control, with_shifts=True)[1][0]
             aligned = _shifted(y.units.values[:, 0], y.units.offsets, shifts, len(start))
             aligned -= aligned.mean(axis=1, keepdims=True)
             channels.append(_leading_vector(aligned, x.units.values[:, 0]))
@@ -97,11 +97,11 @@ def _shifted(values: Floats, offsets: Ints, shifts: Ints, length: int) -> Floats
 
 
 def _best_shifts(
-    x: _Shapes, y: _Shapes, radius: int | None, control: Control
+    x: _Shapes, y: _Shapes, radius: int | None, control: Control, with_shifts: bool = False
 ) -> tuple[Floats, Ints]:
     """For each of x (rows) and of y (columns), the highest correlation, and y's lag there."""
     peaks = np.empty((len(x.units), len(y.units)))
-    shifts = np.empty(peaks.shape, np.int64)
+    shifts = np.empty((len(x.units), len(y.units) * with_shifts), np.int64)
 
     def correlate(rows: Ints, columns: Ints, size: int) -> None:
         ours, theirs = x.spectra(rows, size).conj(), y.spectra(columns, size)
@@ -133,13 +133,22 @@ def _best_shifts(
 def _find_peaks(
     products: Floats, n: int, lengths: Ints, columns: Ints, radius: int, peaks: Floats, shifts: Ints
 ) -> None:
-    """Negative shifts stand at the end of a row of `products`."""
+    """Negative shifts stand at the end of a row of `products`. `shifts` may be empty."""
     for at, column in enumerate(columns):
-        m, best, where = lengths[column], -np.inf, 0
-        for shift in range(max(1 - n, min(0, m - n) - radius), min(m, max(0, m - n) + radius + 1)):
-            if products[at, shift] > best:
-                best, where = products[at, shift], shift
-        peaks[column], shifts[column] = best, where
+        m, row = lengths[column], products[at]
+        first, stop = max(1 - n, min(0, m - n) - radius), min(m, max(0, m - n) + radius + 1)
+        peaks[column] = best = _highest(row[:stop], _highest(row[len(row) + first :], -2.0))
+        for shift in range(first, stop if len(shifts) else first):
+            if row[shift] == best:
+                shifts[column] = shift
+                break
+
+
+@reordered
+def _highest(values: Floats, found: float) -> float:
+    for at in range(len(values)):
+        found = values[at] if values[at] > found else found
+    return found
 
 
 def _leading_vector(rows: Floats, start: Floats) -> Floats:
