@@ -16,7 +16,6 @@ from sklearn.datasets import make_blobs
 from tests.oracles import scikit_mixture
 from trajecta.control import Control
 from trajecta.distances import DTW, Euclidean
-from trajecta.distances.barycentre import improve_barycentre
 from trajecta.distances.silhouette import mean_silhouettes, silhouette_samples
 from trajecta.distances.space import Space
 from trajecta.models import MODELS
@@ -213,7 +212,7 @@ def test_a_barycentre_step_agrees_with_dtaidistance(seed, radius, channels):
     centre, *members = (rng.normal(size=(n, channels)) for n in rng.integers(8, 11, 30))
     window = {} if radius is None else {"window": radius + 1}
     theirs = dtw_barycenter.dba([x.squeeze() for x in members], centre.squeeze(), **window)
-    ours = improve_barycentre(centre, pack(members), radius, Control(1))
+    ours = DTW(radius=radius).average(pack(members), centre, Control(1))
     np.testing.assert_allclose(ours, np.reshape(theirs, centre.shape), atol=1e-12)
 
 

@@ -139,7 +139,7 @@ def test_a_sweep_says_what_the_p_value_covers():
     methods = [{"k": [2, 3]}, {"representation": "visits", "algorithm": "kmeans", "k": 2}]
     evidence = trajecta.run(SPEC | {"methods": methods}, two_groups()).evidence
     assert not evidence.covers_all_models
-    assert "2 of the 3 models: kmedoids on dtw of x" in evidence.covers
+    assert "the 2 of 3 models that have" in evidence.covers
 
 
 @pytest.mark.parametrize(

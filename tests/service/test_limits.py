@@ -34,9 +34,9 @@ def test_a_full_queue_answers_429_and_the_deadline_empties_it(tight):
 
 
 def test_the_memory_cap_fails_the_job_and_not_the_worker(tight):
-    # The estimate covers the matrix, but not the tables that barycentres of long series need.
-    methods = [{"algorithm": "kmeans", "k": 2, "radius": 1}]
-    spec = {"series": walks(4, 2000), "methods": methods, "evidence": False}
+    # The estimate covers the matrix, but not the tables that soft averages of long series need.
+    methods = [{"algorithm": "kmeans", "representation": "soft_dtw", "k": 2, "radius": 500}]
+    spec = {"series": walks(2, 2000), "methods": methods, "evidence": False}
     trajecta.run(spec | SMALL)  # compiles the kernel, which would outlast the deadline
     processes = tight.family()
     state = tight.api.wait(tight.api.submit(spec))

@@ -53,7 +53,13 @@ def test_the_stated_defaults_are_those_that_a_job_gets(document, name, least):
         if "representation" in member.get("required", []):
             given["representation"] = "visits"
         (resolved,) = parse_spec(least | {"methods": [given]}).model_dump()["methods"]
-        assert resolved == defaults(member) | given
+        chosen = resolved.get("representation")
+        apply = {
+            name: value
+            for name, value in defaults(member).items()
+            if chosen in member["properties"][name].get("x-distances", [chosen])
+        }
+        assert resolved == apply | given
 
 
 def test_a_jobs_resolved_spec_can_be_sent_again(api):

@@ -1,6 +1,6 @@
 """What every distance can do."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Literal, Self
 from urllib.parse import quote
 
@@ -62,20 +62,13 @@ class Distance(Options):
     def pairwise(self, series: Series, control: Control, rows: range | None = None) -> Floats:
         """The condensed matrix, or the part of it that holds `rows`."""
         n = len(series)
-        rows = range(n) if rows is None else rows
-        origin = row_start(n, rows.start)
-        condensed = np.empty(row_start(n, rows.stop) - origin)
-        height = max(1, min(BLOCK // n, self.most_rows))
-        tops = range(rows.start, rows.stop, height)
-        for index, top in enumerate(tops):
-            control.report(index / len(tops))
-            bottom = min(top + height, rows.stop)
-            queries, targets = series.take(np.arange(top, bottom)), series.take(np.arange(top, n))
-            block = self.cross(queries, targets, control.piece(index, len(tops)))
-            above_diagonal = np.triu(np.ones(block.shape, bool), 1)
-            start, stop = row_start(n, top) - origin, row_start(n, bottom) - origin
-            condensed[start:stop] = block[above_diagonal]
-        return condensed
+
+        def measure(part: range, control: Control) -> Floats:
+            queries, targets = series.take(np.array(part)), series.take(np.arange(part.start, n))
+            block = self.cross(queries, targets, control)
+            return np.asarray(block[np.triu(np.ones(block.shape, bool), 1)])
+
+        return in_blocks(measure, n, rows, min(BLOCK // n, self.most_rows), control)
 
     def pairwise_in_float32(self, vectors: Singles, rows: Ints, control: Control) -> Singles:
         """The condensed matrix of some rows of a large matrix, which have been normalised."""
@@ -122,3 +115,22 @@ class Distance(Options):
 
     def pair_cost(self, series: Series) -> float:
         return self.cost(float(series.lengths.mean()), series.channels, float(series.lengths.std()))
+
+
+def in_blocks(
+    measure: Callable[[range, Control], Floats],
+    n: int,
+    rows: range | None,
+    height: int,
+    control: Control,
+) -> Floats:
+    """Those rows of a condensed matrix, of which `measure` gives some at a time."""
+    rows, height = range(n) if rows is None else rows, max(1, height)
+    origin, tops = row_start(n, rows.start), rows[::height]
+    condensed = np.empty(row_start(n, rows.stop) - origin)
+    for index, top in enumerate(tops):
+        control.report(index / len(tops))
+        part = range(top, min(top + height, rows.stop))
+        start, stop = row_start(n, top) - origin, row_start(n, part.stop) - origin
+        condensed[start:stop] = measure(part, control.piece(index, len(tops)))
+    return condensed

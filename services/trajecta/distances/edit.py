@@ -15,6 +15,7 @@ from pydantic import Field
 from trajecta.arrays import Floats, true_spread
 from trajecta.compiled import inlined
 from trajecta.control import Control
+from trajecta.distances.base import BLOCK, in_blocks
 from trajecta.distances.elastic import LARGEST_OPTION
 from trajecta.distances.rule import Cell, Vector, plain_gap
 from trajecta.distances.table import TableDistance
@@ -112,9 +113,14 @@ class MSM(TableDistance):
 
     def pairwise(self, series: Series, control: Control, rows: range | None = None) -> Floats:
         parts, of_one = self._parts(series), super().pairwise
-        return _sum(
-            of_one(part, control.piece(at, len(parts)), rows) for at, part in enumerate(parts)
-        )
+
+        def measure(some: range, control: Control) -> Floats:
+            return _sum(
+                of_one(part, control.piece(at, len(parts)), some) for at, part in enumerate(parts)
+            )
+
+        # Or each channel's matrix would stand beside their sum.
+        return in_blocks(measure, len(series), rows, 5 * BLOCK // len(series), control)
 
     def _parts(self, series: Series) -> list[Series]:
         return series.each_channel() + (_slopes(series).each_channel() if self.slopes else [])

@@ -71,9 +71,18 @@ class CompiledRule:
 
 
 class _RuleType(types.Type):  # type: ignore[misc]
+    """It holds no class, since numba's cache could not be read once that class was renamed."""
+
+    kinds: ClassVar[dict[str, type[Rule]]] = {}
+
     def __init__(self, rule: CompiledRule) -> None:
-        self.kind, self.few = rule.kind, rule.few
+        self.few = rule.few
         super().__init__(name=f"{rule.kind.__module__}.{rule.kind.__qualname__}({rule.few})")
+        self.kinds[self.name] = rule.kind
+
+    @property
+    def kind(self) -> type[Rule]:
+        return self.kinds[self.name]
 
 
 @extending.register_model(_RuleType)
