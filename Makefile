@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE  # the tests start many interpreters
 
-.PHONY: demo test test-servers lint constraints
+.PHONY: demo test test-slow test-servers lint constraints
 
 demo: .venv/installed
 	$(BIN)/trajecta demo
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -n 2 --dist loadfile -m "slow and not servers"
 
 test-servers: .venv/installed-dev
 	$(BIN)/pytest -m servers

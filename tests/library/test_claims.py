@@ -20,6 +20,8 @@ from trajecta.simulate.examples import EXAMPLES
 from trajecta.simulate.fluctuations import NETWORKS, simulate_fluctuations
 from trajecta.simulate.states import as_zip, simulate_states
 
+pytestmark = pytest.mark.slow
+
 N = r"([<>]?-?[\d,]*\.?\d+(?:e[-+]\d+)?%?)"
 P = r"p ([=<] [\d.e-]+)"
 AT = rf"(?:\w+ )?{N}(?: years?| months?)?"
@@ -77,8 +79,16 @@ def design(r):
     return r.saved_model().design
 
 
-def compared(r, part=""):
-    return r.table("covariates").dropna(subset="test").query("test.str.contains(@part)")
+def tells_the_tests(r, holm, said):
+    made = r.table("covariates").dropna(subset="test")
+    words = {"Welch": "welch", "chi-square": "chi", "Fisher": "fisher"}
+    return (
+        bool(holm) == (made.covariate.nunique() > 1)
+        and all(name in said for name in made.covariate)
+        and all(
+            (word in said) == made.test.str.contains(part).any() for word, part in words.items()
+        )
+    )
 
 
 # What every cohort's report may say.
@@ -91,10 +101,7 @@ add({
     r"The values of (\w+) were divided by (\w+)\.": lambda r, name, by: r.spec.divide_by[name] == by,
     r"The values of (\w+) were log-transformed\.": lambda r, name: getattr(r, "preparation", r.spec).transform[name] == "log",
     rf"Some values \({N}\) repeated a patient’s time, and were averaged\.": lambda r, n: says(n, total(r, "averaged")),
-    rf"Covariates were compared between the {GROUPS}(, with Holm’s correction)?: (.*)\.": lambda r, holm, tests: (
-        bool(holm) == (compared(r).covariate.nunique() > 1)
-        and all(name in tests for name in compared(r).covariate)
-        and all((word in tests) == bool(len(compared(r, part))) for word, part in [("Welch", "welch"), ("chi-square", "chi"), ("Fisher", "fisher")])),
+    rf"Covariates were compared between the {GROUPS}(, with Holm’s correction)?: (.*)\.": tells_the_tests,
     rf"(?:Clusters|Classes) were tested for gaps in {N} patients, [^.]*\.": lambda r, n: r.evidence.gap and says(n, r.evidence.patients),
 })  # fmt: skip
 

@@ -18,6 +18,8 @@ from trajecta.simulate.fluctuations import NETWORKS, simulate_fluctuations
 from trajecta.simulate.states import as_zip, simulate_states
 from trajecta.statistics.adjusted import compare_adjusted
 
+pytestmark = pytest.mark.slow
+
 SPEC = {"analysis": "connectivity_states", "control": "control", "classify": None, "step": 3}
 PEOPLE, SCANS = simulate_states(80, 120, 10)
 IS_PATIENT = (PEOPLE.group == "patient").to_numpy()

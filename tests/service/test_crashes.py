@@ -10,6 +10,8 @@ import trajecta
 from tests.examples import walks
 from tests.harness import TRAJECTA, Embedded, environment, is_running, wait_until
 
+pytestmark = pytest.mark.slow
+
 SLOW = {
     "series": walks(130, 1200),
     "methods": [{"k": 3, "radius": None}],

@@ -9,6 +9,8 @@ import trajecta
 from tests.examples import SIMPLE, SMALL, two_groups, walks
 from tests.harness import Api, Embedded, problem, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def tight(tmp_path_factory):
