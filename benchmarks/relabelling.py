@@ -1,7 +1,8 @@
 """How often random labels give a finding on ABIDE: python -m benchmarks.relabelling [COUNT]
 
 States need no labels, so they are found once and only the tests are repeated. To be quick, the
-betas' test sees the 200 leading principal components of the edges.
+betas' test sees the 200 leading principal components of the edges, and the edges' test 30 regions.
+For repeated scans, the halves of each scan are two sessions in a random order.
 """
 
 import os
@@ -9,20 +10,27 @@ import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 from joblib import Parallel, delayed
 from sklearn.utils.extmath import randomized_svd
 
 from benchmarks.abide import zipped
 from benchmarks.measure import print_row
-from trajecta.connectivity.nuisances import as_design, read_nuisances
-from trajecta.connectivity.people import read_study
+from trajecta.connectivity.adjustment import Adjustment
+from trajecta.connectivity.nuisances import read_nuisances
+from trajecta.connectivity.recording import Recording
 from trajecta.connectivity.states import features
+from trajecta.connectivity.states.edge_tests import compare_edges
 from trajecta.connectivity.states.evidence import surrogate
 from trajecta.connectivity.states.fitting import find_states
-from trajecta.connectivity.states.group_tests import LinearModel, compare_groups
-from trajecta.connectivity.windows import slide
+from trajecta.connectivity.states.frames import Frames
+from trajecta.connectivity.states.group_tests import compare_groups, compare_measures
+from trajecta.connectivity.states.meta_states import meta_states
+from trajecta.connectivity.study import read_study
+from trajecta.connectivity.windows import slide, windows_for
 from trajecta.control import Control
 from trajecta.io.reading import read_bytes
 from trajecta.registry import parse_spec
@@ -33,28 +41,57 @@ SPEC = {"analysis": "connectivity_states", "control": "control", "classify": Non
 CEREBELLUM = slice(90, 116)
 
 
-def states_of(dataset):
-    """The people with their covariates, their time in each state, and their summed windows."""
+def states_of(dataset, in_halves=False):
     spec = parse_spec(SPEC)
-    people, courses, _, has_signal, _ = read_study(dataset, spec, Control())
-    windows, index, _ = slide([each[:, has_signal] for each in courses], people, spec, Control())
-    rows, person = np.arange(len(windows)), index.person.to_numpy()
-    labels, *_ = find_states(windows, rows, rows[index.is_exemplar], spec.methods[0], 0, Control())
-    visited = features.visits_to_states(labels, person, 5, people.tr.to_numpy())
-    sums = features.state_sums(windows, labels, person, 5)
-    _, _, axes = randomized_svd(sums.reshape(-1, sums.shape[2]), 200, random_state=0)
-    return people, read_nuisances(dataset.participants, people, None), visited, sums @ axes.T
+    study = read_study(dataset, spec, Control())
+    people = study.people.assign(row=study.scans.row)
+    nuisances = read_nuisances(dataset.participants, study, None, None)
+    courses = [each.values[:, study.has_signal] for each in study.data]
+    if in_halves:
+        people, nuisances = (
+            t.loc[t.index.repeat(2)].reset_index(drop=True) for t in (people, nuisances)
+        )
+        courses = [half for each in courses for half in np.array_split(each, 2)]
+    tr = people.tr.to_numpy()
+    windows, index = slide(
+        windows_for(people, spec), list(map(Recording.of, courses)), tr, Control()
+    )
+    frames, everyone = Frames("windows", windows, windows, index, tr, True), np.ones(len(tr), bool)
+    labels, *_ = find_states(frames, everyone, spec.methods[0], 0, Control())
+    whole = frames.connectivity(labels, 5)
+    _, _, axes = randomized_svd(whole.sums.reshape(-1, windows.shape[1]), 200, random_state=0)
+    a, b = np.triu_indices(study.has_signal.sum(), 1)
+    return SimpleNamespace(
+        people=people,
+        nuisances=nuisances,
+        visited=features.visits_to_states(labels, frames, 5),
+        components=whole._replace(sums=whole.sums @ axes.T),
+        edges=whole._replace(sums=whole.sums[:, :, (a % 3 == 0) & (b % 3 == 0) & (b < 90)]),
+        roaming=meta_states(frames, labels, 5, everyone),
+    )
 
 
 def finds_a_difference(states, chances, adjusted, seed):
-    people, nuisances, visited, sums = states
-    is_case = np.random.default_rng(seed).random(len(people)) < chances
+    """In the group tests, edges, networks and meta-states."""
+    people, rng = states.people, np.random.default_rng(seed)
+    person = pd.factorize(people.participant)[0]
+    is_case = rng.random(person.max() + 1)[person] < chances
     people = people.assign(is_case=is_case, group=np.where(is_case, "case", "control"))
-    sites = people.site if adjusted else people.site.str[:0]
-    model = LinearModel.of(
-        people, as_design(nuisances if adjusted else nuisances[[]], sites), sites
+    if people.participant.duplicated().any():
+        order = (people.index + rng.integers(0, 2, len(person))[person]) % 2
+        people = people.assign(order=order, session=order.astype(str))
+    others = states.nuisances if adjusted else states.nuisances[[]]
+    adjustment = Adjustment(adjusted, others, others, None)
+    comparisons = adjustment.comparisons(people)
+    by_length = adjustment.also("windows", states.visited.windows.sum(axis=1)).comparisons(people)
+    tables = (
+        compare_groups(states.visited, states.components, comparisons, seed),
+        *compare_edges(states.edges, [str(at // 6) for at in range(30)], comparisons, seed),
+        compare_measures(
+            states.roaming.to_numpy(float).T, pd.DataFrame(index=range(4)), by_length, seed
+        ),
     )
-    return compare_groups(visited, sums, model, seed).p_adjusted.min() < 0.05
+    return [each.p_adjusted.min() <= 0.05 for each in tables]
 
 
 def with_blanks(dataset, rows):
@@ -66,7 +103,8 @@ def with_blanks(dataset, rows):
 
 def situations(dataset):
     """Each has a name, the states, and each person's chance of being called a case."""
-    people, nuisances, visited, _ = states = states_of(dataset)
+    states = states_of(dataset)
+    people, nuisances, visited = states.people, states.nuisances, states.visited
     yield "Labels unrelated to anything", states, 0.5
     for site in sorted(set(people.site)):
         yield f"80% cases at {site}, 20% elsewhere", states, np.where(people.site == site, 0.8, 0.2)
@@ -78,30 +116,36 @@ def situations(dataset):
         yield (
             f"No cerebellum in {count} cases",
             blanked,
-            np.where(blanked[0].row.isin(blank), 1, 0.3),
+            np.where(blanked.people.row.isin(blank), 1, 0.3),
         )
+    halves = states_of(dataset, in_halves=True)
+    yield "Two sessions, and labels unrelated to anything", halves, 0.5
+    yield "Two sessions, and cases by motion as above", halves, np.where(moves.repeat(2), 0.8, 0.2)
     time = visited.fraction[:, 0]
     planted = np.where(time > np.median(time), 0.7, 0.3)
     yield "Planted: 70% cases above the median time in state 0, 30% below", states, planted
 
 
 def verdicts(dataset, folder):
-    people, courses, _, has_signal, _ = read_study(dataset, parse_spec(SPEC), Control())
-    table = people[["participant", "group", "site", "tr"]]
+    study = read_study(dataset, parse_spec(SPEC), Control())
+    table = study.people[["participant", "group", "site", "tr"]]
     table, rng = table.rename(columns={"participant": "participant_id"}), np.random.default_rng(0)
-    courses = [each[:, has_signal] for each in courses]
+    courses = [each.values[:, study.has_signal] for each in study.data]
     studies = {
         "ABIDE": (table, courses),
         "Its stationary surrogates": (table, [surrogate(each, rng) for each in courses]),
         "White noise": (table, [rng.normal(size=each.shape) for each in courses]),
         "The simulator of states": simulate_states(),
     }
-    print_row("Scans", "Verdict", "Variance over that of surrogates", "p", "Halves", header=True)
-    for name, study in studies.items():
-        (path := folder / "scans.zip").write_bytes(as_zip(*study))
-        found = run(SPEC, path).states[0].evidence
-        figures = found.variance_ratio, found.p_value, found.agreement_of_halves
-        print_row(name, found.verdict, *(f"{each:.3g}" for each in figures))
+    methods = [{"algorithm": each} for each in ("kmeans", "hmm", "leida")]
+    print_row("Scans", "k-means", "Hidden Markov", "LEiDA", header=True)
+    for name, scans in studies.items():
+        (path := folder / "scans.zip").write_bytes(as_zip(*scans))
+        found = [each.evidence for each in run(SPEC | {"methods": methods}, path).states]
+        print_row(
+            name,
+            *(f"{e.verdict}, {e.variance_ratio:.3g}, {e.agreement_of_halves:z.2f}" for e in found),
+        )
 
 
 def main(count=500):
@@ -109,16 +153,24 @@ def main(count=500):
     with tempfile.TemporaryDirectory() as folder:
         verdicts(dataset, Path(folder))
     print()
-    print_row("Labels", "Adjusted (the default)", "Not adjusted", header=True)
+    print_row(
+        "Labels",
+        "Group tests",
+        "Edges",
+        "Networks",
+        "Meta-states",
+        "Group tests, not adjusted",
+        header=True,
+    )
     for name, states, chances in situations(dataset):
-        rates = (
+        adjusted, plain = (
             Parallel(-1)(
-                delayed(finds_a_difference)(states, chances, adjusted, seed)
-                for seed in range(count if adjusted else count // 5)
+                delayed(finds_a_difference)(states, chances, adjusts, seed)
+                for seed in range(count if adjusts else count // 5)
             )
-            for adjusted in (True, False)
+            for adjusts in (True, False)
         )
-        print_row(name, *(f"{np.mean(each):.1%}" for each in rates))
+        print_row(name, *(f"{each:.1%}" for each in [*np.mean(adjusted, 0), np.mean(plain, 0)[0]]))
 
 
 if __name__ == "__main__":

@@ -21,8 +21,9 @@ from sklearn.svm import SVC
 from benchmarks.measure import memory_of, peak_memory, print_machine, print_row, ratio, timed
 from tests.harness import Embedded
 from tests.oracles import scikit_mixture
+from tests.scans import correlate
 from trajecta.connectivity.states.fitting import principal_scores
-from trajecta.connectivity.windows import correlate, taper
+from trajecta.connectivity.windows import taper
 from trajecta.control import Control
 from trajecta.distances.euclidean import Euclidean
 from trajecta.models.kernels.chain import build_tree
@@ -177,7 +178,7 @@ def main(parts):
     for part in (jobs, table):
         if part.__name__ in parts:
             part(people, scans)
-    windows = np.concatenate([correlate(scan, taper(22, 3), 22, 1, True) for scan in scans])
+    windows = np.concatenate([correlate(scan) for scan in scans])
     for part in (mixtures, ward):
         if part.__name__ in parts:
             part(windows)

@@ -22,16 +22,18 @@ def analyse(
     file: Path | None,
     out: Path,
     server: str | None,
-    sheet: str | None = None,
+    part: dict[str, Any] | None = None,
     model: str | None = None,
     word: bool = False,
 ) -> None:
+    """`part` names the file's sheet or atlas."""
+    part = {name: value for name, value in (part or {}).items() if value is not None}
     out.mkdir(parents=True, exist_ok=True, mode=0o700)
     with _progress_bar() as report:
         if server:
-            result, write = _remotely(spec, file, sheet, server, report)
+            result, write = _remotely(spec, file, part, server, report)
         else:
-            result, write = run(spec, file, sheet=sheet, progress=report), _write_here
+            result, write = run(spec, file, progress=report, **part), _write_here
         for each in result.files() + result.further_reports(model, word):
             write(each, out / Path(each.name).name)
     print_summary(result)
@@ -43,13 +45,13 @@ def _write_here(file: File, target: Path) -> None:
 
 
 def _remotely(
-    spec: dict[str, Any], file: Path | None, sheet: str | None, url: str, report: Report
+    spec: dict[str, Any], file: Path | None, part: dict[str, str], url: str, report: Report
 ) -> tuple[Result, Callable[[File, Path], None]]:
     """The result's summary, and a way to fetch its files."""
     client = Client(url)
     report(0, "uploading")
     if file:
-        spec = spec | {"dataset": client.upload(file, sheet)}
+        spec = spec | {"dataset": client.upload(file, part)}
     for field, value in spec.items():  # a second table may be named by its path
         if isinstance(value, dict) and (path := Path(str(value.get("dataset", "")))).is_file():
             spec = spec | {field: value | {"dataset": client.upload(path)}}

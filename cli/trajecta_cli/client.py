@@ -23,8 +23,7 @@ class Client:
             base_url=url, headers=headers, timeout=600, trust_env=not is_local
         )
 
-    def upload(self, path: Path, sheet: str | None = None) -> str:
-        query = {} if sheet is None else {"sheet": sheet}
+    def upload(self, path: Path, query: dict[str, str] | None = None) -> str:
         with path.open("rb") as file:
             return str(self._json("POST", "/datasets", params=query, files={"file": file})["id"])
 

@@ -16,10 +16,12 @@ def build_spec(
         raise InputError("The spec must be a JSON object.")
     given = {name: value for name, value in flags.items() if value is not None}
     if not (
-        path or given.keys() & {"preset", "control"} or given.keys() >= {"patient", "biomarkers"}
+        path
+        or given.keys() & {"preset", "control", "outcome"}
+        or given.keys() >= {"patient", "biomarkers"}
     ):
         raise InputError(
-            "Give --patient, --time and --biomarkers, or --preset, --control or --spec."
+            "Give --patient, --time and --biomarkers, or --preset, --control, --outcome or --spec."
         )
     for name, value in given.items():
         names = [part.strip() for part in value.split(",")]
@@ -33,7 +35,7 @@ def build_spec(
             ]
         else:
             spec[name] = names if name in ("biomarkers", "covariates") else value
-    if "control" in given:
+    if given.keys() & {"control", "outcome"}:
         spec.setdefault("analysis", "connectivity_states")
     return spec if evidence is None else spec | {"evidence": evidence}
 

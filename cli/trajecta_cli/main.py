@@ -57,6 +57,10 @@ def run(
     ] = False,
     preset: Annotated[str | None, typer.Option(help="A whole study: adni.")] = None,
     control: Annotated[str | None, typer.Option(help="For scans: the control group.")] = None,
+    outcome: Annotated[
+        str | None, typer.Option(help="For scans: a numeric column instead.")
+    ] = None,
+    atlas: Annotated[str | None, typer.Option(help="Of time courses with several.")] = None,
     sheet: Annotated[str | None, typer.Option(help="Of a workbook with several.")] = None,
     spec: Annotated[
         Path | None, typer.Option(help="A JSON spec, which the flags override.")
@@ -75,9 +79,10 @@ def run(
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     flags = {"patient": patient, "time": time, "biomarkers": biomarkers, "log": log, "k": k}
-    flags |= {"covariates": covariates, "preset": preset, "control": control}
+    flags |= {"covariates": covariates, "preset": preset, "control": control, "outcome": outcome}
     flags["analysis"] = "latent_classes" if latent_classes else None
-    analyse(build_spec(spec, flags, evidence), file, out, server, sheet, model, word)
+    part = {"sheet": sheet, "atlas": atlas}
+    analyse(build_spec(spec, flags, evidence), file, out, server, part, model, word)
 
 
 @app.command()

@@ -35,6 +35,16 @@ class Inputs(ABC):
     memory: int
     core_seconds: float = math.inf
 
+    def require(self, seconds: float, size: float, advice: str, field: str = "methods") -> None:
+        """Refuse a job that would take too many seconds of one core, or too many bytes."""
+        if size > self.memory:
+            needed = f"{size / 1e9:,.1f} GB; it may use {self.memory / 1e9:.1f} GB"
+        elif seconds > self.core_seconds:
+            needed = f"{seconds / 3600:,.1f} core-hours; it may use {self.core_seconds / 3600:g}"
+        else:
+            return
+        raise InputError(f"The job needs about {needed}. {advice}", field=field)
+
     @abstractmethod
     def summary(self, dataset: str) -> Summary: ...
 
@@ -317,6 +327,7 @@ class Split:
 
     parts: list[Step]
     then: Step
+    at_once: int = 1  # that one process has the memory for, if the parts gain little from threads
 
     @classmethod
     def in_rounds(cls, rounds: list[list[Step]], then: Step) -> Split:

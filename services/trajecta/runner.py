@@ -1,7 +1,11 @@
 """Running an analysis in this process, with the same steps that workers run."""
 
+import concurrent.futures
+import dataclasses
 import functools
 import os
+import threading
+import warnings
 from collections import ChainMap
 from collections.abc import Callable, Mapping, MutableMapping
 from dataclasses import dataclass, field
@@ -69,6 +73,7 @@ def run(
     *,
     others: Mapping[str, Data | Result] | None = None,
     sheet: str | None = None,
+    atlas: str | None = None,
     threads: int | None = None,
     progress: Callable[[float, str], None] | None = None,
 ) -> Result:
@@ -83,6 +88,8 @@ def run(
         Any other dataset or job that the spec names is looked up here, or else read as a path.
     sheet : str, optional
         For data in a workbook that has several.
+    atlas : str, optional
+        For a zip with time courses of several.
     threads : int, optional
         By default all cores. The result does not depend on it.
     progress : callable, optional
@@ -109,7 +116,7 @@ def run(
     datasets = {
         name: inline
         if inline and name == "data"
-        else _read(sources.get(name, name), sheet if name == spec.dataset else None)
+        else _read(sources.get(name, name), *(sheet, atlas) * (name == spec.dataset))
         for name in spec.datasets()
     }
     control = Control(threads or available_cores())
@@ -146,23 +153,48 @@ class _Examiner:
 def _run_from(
     first: Step, work: _InMemory, progress: Callable[[float, str], None] | None
 ) -> Result:
-    control, done = work.control, 0.0
+    control, shares = work.control, dict[object, float]()
+    reporting, failed = threading.Lock(), threading.Event()
 
-    def execute(step: Step) -> Split | Result | None:
-        nonlocal done
-        if progress is not None:
-            whole = Control(control.threads, lambda share: progress(min(share, 0.99), step.stage))
-            work.control = whole.between(done, done + step.share)
-        work.control.report(0)
-        done += step.share
+    def execute(step: Step, threads: int) -> Split | Result | None:
+        def report(share: float) -> None:
+            if failed.is_set():
+                raise concurrent.futures.CancelledError
+            with reporting:
+                shares[own] = max(share * step.share, shares.get(own, 0))
+                if progress:
+                    progress(min(sum(shares.values()), 0.99), step.stage)
+
+        own = object()
+        report(0)
+        outcome = step.run(dataclasses.replace(work, control=Control(threads, report)))
+        with reporting:
+            shares[own] = step.share
+        return outcome
+
+    def side_by_side(parts: list[Step], count: int) -> None:
+        with library_threads(1), concurrent.futures.ThreadPoolExecutor(count) as pool:
+            running = [pool.submit(execute, part, control.threads // count) for part in parts]
+            try:
+                for each in concurrent.futures.as_completed(running):
+                    each.result()
+            except BaseException:
+                failed.set()  # so that the others stop at their next report
+                raise
+
+    def alone(step: Step) -> Split | Result | None:
         with library_threads(control.threads):
-            return step.run(work)
+            return execute(step, control.threads)
 
-    outcome = execute(first)
-    while isinstance(outcome, Split):
-        for part in outcome.parts:
-            execute(part)
-        outcome = execute(outcome.then)
+    with warnings.catch_warnings():  # steps may add filters
+        outcome = alone(first)
+        while isinstance(outcome, Split):
+            if (count := min(outcome.at_once, control.threads, len(outcome.parts))) > 1:
+                side_by_side(outcome.parts, count)
+            else:
+                for part in outcome.parts:
+                    alone(part)
+            outcome = alone(outcome.then)
     assert outcome is not None
     return outcome
 
@@ -171,7 +203,9 @@ def _look_up(values: Mapping[str, Any], artifact: Artifact[Any]) -> Any:
     return values[artifact.name]
 
 
-def _read(data: Data | Result, sheet: str | None) -> Dataset:
+def _read(data: Data | Result, sheet: str | None = None, atlas: str | None = None) -> Dataset:
     if isinstance(data, Result):
         raise InputError("A result is no dataset.")
-    return read_frame(data) if isinstance(data, pd.DataFrame) else read_path(Path(data), sheet)
+    return (
+        read_frame(data) if isinstance(data, pd.DataFrame) else read_path(Path(data), sheet, atlas)
+    )

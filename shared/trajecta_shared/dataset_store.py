@@ -42,8 +42,10 @@ def insert(
     return connection.execute(query.returning(datasets)).one()
 
 
-def add(backend: Backend, owner: str, name: str, file: IO[bytes], sheet: str | None) -> records.Row:
-    dataset = read_file(file, sheet)
+def add(
+    backend: Backend, owner: str, name: str, file: IO[bytes], sheet: str | None, atlas: str | None
+) -> records.Row:
+    dataset = read_file(file, sheet, atlas)
     save_file(backend, dataset_id := records.new_id(), dataset)
     if isinstance(dataset, ImageScans):
         file.seek(0)

@@ -1,7 +1,4 @@
-"""Every sentence of a report's finding and methods is checked against the result, over many specs.
-
-A sentence that no check knows fails the test, so a new one needs its check here.
-"""
+"""Every sentence in the report of a cohort is checked against the result, over many specs."""
 
 import re
 
@@ -11,54 +8,17 @@ import pytest
 
 import trajecta
 from tests import mixtures
+from tests.claims import AT, GROUP, GROUPS, N, P, add, all_say, check, claim, numbers, says
 from tests.examples import SIMPLE, two_groups, walks
-from tests.images import image_zip, nifti, planted_images
 from tests.reports import Page
-from trajecta.report.glossary import TERMS
 from trajecta.simulate.classes import simulate_classes
 from trajecta.simulate.examples import EXAMPLES
-from trajecta.simulate.fluctuations import NETWORKS, simulate_fluctuations
-from trajecta.simulate.states import as_zip, simulate_states
 
 pytestmark = pytest.mark.slow
-
-N = r"([<>]?-?[\d,]*\.?\d+(?:e[-+]\d+)?%?)"
-P = r"p ([=<] [\d.e-]+)"
-AT = rf"(?:\w+ )?{N}(?: years?| months?)?"
-GROUP, GROUPS = "(?:cluster|class)", "(?:clusters|classes)"
-CHECKS = []
-
-
-def claim(pattern):
-    return lambda check: CHECKS.append((re.compile(pattern), check))
-
-
-def says(text, value):
-    """Whether the text is that value, to the digits that it shows."""
-    if text[0] in "<>":
-        limit = float(text.strip("<> %")) / (100 if "%" in text else 1)
-        return value < limit if text[0] == "<" else value > limit
-    shown = text.strip("= %").replace(",", "")
-    digits, _, power = shown.partition("e")
-    step = 10.0 ** (int(power or 0) - len(digits.partition(".")[2]))
-    return abs(float(shown) - value * (100 if "%" in text else 1)) <= 0.51 * step
-
-
-def all_say(texts, values):
-    return len(texts) == len(values) and all(map(says, texts, values, strict=True))
-
-
-def numbers(text):
-    return re.findall(rf"(?<![\w.]){N}", text)
 
 
 def total(r, field):
     return sum(getattr(each, field) for each in r.cohort.values.values())
-
-
-def add(checks):
-    for pattern, check in checks.items():
-        claim(pattern)(check)
 
 
 def rivals(r):
@@ -93,8 +53,6 @@ def tells_the_tests(r, holm, said):
 
 # What every cohort's report may say.
 add({
-    rf"The analysis used Trajecta (\S+) with seed {N}\. It was installed with (.*)\.": lambda r, own, seed, rest: (
-        own == r.versions["trajecta"] and says(seed, r.spec.seed) and f"numpy {np.__version__}" in rest),
     rf"It uses {N} of the {N} values that were measured, and leaves out {N}\.": lambda r, *n: all_say(
         n, [used := len(r.table("values")), read := total(r, "read"), 1 - used / read]),
     r"Whether the \w+ are real was not tested\.": lambda r: r.evidence is None,
@@ -280,104 +238,6 @@ add({
     r"To validate the \w+, these patients were also grouped afresh, [^.]*\.": lambda r: r.spec.recluster,
 })  # fmt: skip
 
-# Brain analyses.
-AUC = rf"AUC {N} \(95% interval {N} to {N}\)(?:, which is worse than guessing|, as the model learned [^,.]*)?(?:, (?:and|but only) [^)]*\) within sites)?"
-
-
-def is_told(row):
-    return min(row.auc_interval[0], (row.auc_within_sites_interval or [1])[0]) > 0.5
-
-
-def significant(r):
-    return pd.concat(
-        r.table("group_tests", each.id).query("p_adjusted < 0.05") for each in r.states
-    )
-
-
-add({
-    rf"Of {N} people, {N} were analysed \(([^)]*)\), with “(\w+)” as the controls\.": lambda r, _, n, groups, control: (
-        says(n, len(people := r.table("participants"))) and control == r.spec.control and all_say(numbers(groups), people.groupby("group").size())),
-    r"Each scan gave (.*?) samples(?:, at a TR of .*? s)?\.(?= [A-Z])": lambda r, n: says(numbers(n)[0], r.scans.samples[0]),
-    r"No further cleaning was applied\.": lambda r: r.spec.cleaning == type(r.spec.cleaning)() and not r.scans.confounds,
-    r"Scans were prepared by (.*?)\.(?= [A-Z])": lambda r, how: all((word in how) == bool(was) for word, was in [
-        ("dropping the first", r.spec.cleaning.drop_volumes), ("frequencies", r.spec.cleaning.band_pass), ("despiking", r.spec.cleaning.despike),
-        ("confounds", r.scans.confounds), ("smoothing", r.spec.smoothing)]),
-    rf"The time courses of {N} regions were taken from the files\.": lambda r, n: r.spec.regions is None and says(n, len(r.regions)),
-    rf"The regions were {N} components of a group ICA [^.]*\.": lambda r, n: says(n, r.spec.regions.ica),
-    rf"In {N} people, (.*?) sorts the windows into {N} connectivity states?(?:, which hold (.*?) of them)?\.": lambda r, n, name, k, shares: says(n, r.people) and any(
-        says(k, s.k) and all_say(numbers(shares or "100%"), s.occupancy) and (s.id in name or len(r.spec.methods) == 1) for s in r.states),
-    rf"States from two halves of the people agree at an adjusted Rand index of {N}\.": lambda r, n: any(says(n, s.evidence.agreement_of_halves) for s in r.states),
-    r"(?:Allowing for [^.]*|After correction), no group that could be tested clearly differs [^.]*\.": lambda r: any(
-        r.table("group_tests", s.id).p_adjusted.min() >= 0.05 for s in r.states),
-    r"(?:Allowing for [^“]*|After correction), and against the controls, “([^”]*)” (.*?\))\.(?!\d)": lambda r, group, how: all(
-        any(says(p, row.p_adjusted) and (pd.isna(row.difference) or (row.difference > 0) == bool(re.search("more|longer", said)))
-            and (pd.isna(row.state) or said.endswith(f"state {row.state} ")) for row in significant(r).query(f"group == {group!r}").itertuples())
-        for said, p in re.findall(rf"([^()]*)\({P}\)", how)),
-    rf"The p-values are corrected within each method, and not for having tried {N}\.": lambda r, n: says(n, len(r.spec.methods)),
-    rf"By ([^,]*), patients are (told|not clearly told) from controls: {AUC}(?:\. That is the best [^.]*)?\.": lambda r, _, verb, *n: any(
-        all_say(n, [row.auc, *row.auc_interval]) and (verb == "told") == is_told(row) for row in r.classification),
-    rf"Correlations were computed in windows of {N} (samples|s)(.*?), with a step of {N} samples?(, and Fisher-transformed)?\.": lambda r, n, unit, shape, step, z: (
-        all_say([n, step], [r.spec.window_seconds if unit == "s" else r.spec.window, r.spec.step]) and (bool(z), "tapered" in shape) == (r.spec.fisher_z, r.spec.taper > 0)),
-    rf"The {N} windows were clustered by (.*?\))\.(?= |$)": lambda r, n, how: (
-        says(n, len(r.table("sequences"))) and all_say(re.findall(r"k = (\d+)", how), [s.k for s in r.states])),
-    r"States were learned from each half of the people, [^.]*\.": lambda r: any(s.evidence.p_value is not None for s in r.states),
-    r"Time in each state, dwell times and changes of state were compared ([^.]*)\.(?: Betas were tested [^.]*\.)?": lambda r, how: all(name in how for name in r.adjusted_for),
-    r"Patients of all groups were classified [^.]*\. That was validated by (leaving out each site|\d+)[^.]*\.": lambda r, folds: (
-        r.table("predictions").fold.nunique() == (int(folds) if folds.isdigit() else r.table("participants").site.nunique())),
-    rf"Φ² fluctuations (tell|do not clearly tell) “(\w+)” from “(\w+)”: held-out {AUC}\. For comparison, the AUC is (.*?[a-z²])\.": lambda r, verb, case, control, *said: (
-        all_say([*said[:3], *numbers(said[3])], [(own := [c for c in r.contrasts if c.groups == [control, case]])[0].auc, *own[0].auc_interval, *(c.auc for c in own[1:])])
-        and (verb == "tell") == is_told(own[0])),
-    r"The networks? (?:was|were) (.*\))\.": lambda r, text: all(f"{name} (seed: " in text for name in r.spec.networks),
-    r"Hoeffding’s Φ² [^.]* windows of (.*?) samples, [^.]*\.": lambda r, lengths: all_say(numbers(lengths), sorted(set(r.table("features").window) - {0})),
-    r"For comparison, the same was done with Pearson’s correlation, ([^.]*)\.": lambda r, rest: ("other features" in rest) == ("other" in set(r.table("features").measure)),
-    r"Features were standardised by the controls [^.]*\.": lambda r: r.spec.control in r.scans.groups,
-    r"Within the training data, XGBoost ranked ([^.]*)\.": lambda r, what: (
-        ("pairs" in what) == r.table("ranking").networks.str.contains("+", regex=False).any() and ("window" in what) == (r.table("ranking").window.nunique() > 1)),
-    r"For each pair of groups, an XGBoost classifier was (tuned|fitted) [^.]* validated by ([^.]*)\. ROC curves were compared [^.]*\.": lambda r, how, by: (
-        (how == "tuned") == (r.spec.trials > 0) and ("site" in by) == ("site" in r.spec.validation) and r.roc_tests),
-})  # fmt: skip
-
-
-def recorded_sentences(result):
-    """Those that a step wrote itself, as it came to its verdict."""
-    found = [
-        each.evidence
-        for each in getattr(result, "states", [result])
-        if getattr(each, "evidence", None)
-    ]
-    names = {"supported": "supported", "confounded": "confounded by follow-up"}
-    none = "no evidence" if hasattr(result, "states") else "no evidence of distinct groups"
-    said = [f"Verdict: {names.get(each.verdict, none)}. {each.sentence}" for each in found]
-    said += [each.covers for each in found if hasattr(each, "covers")]
-    return said + ([result.origin.verdict or ""] if result.analysis == "assign" else [])
-
-
-def check(result, model=None):
-    page, result = Page(result.report(model)), result.about(model)
-    for paragraph in page.finding + page.methods:
-        for sentence in recorded_sentences(result):
-            paragraph = paragraph.replace(sentence, "")
-        while paragraph := paragraph.strip():
-            found = [
-                (match, holds) for pattern, holds in CHECKS if (match := pattern.match(paragraph))
-            ]
-            assert found, f"nothing checks: {paragraph}"
-            match, holds = found[0]
-            assert holds(result, *match.groups()), f"untrue: {match[0]}"
-            paragraph = paragraph[match.end() :]
-
-    text = "\n".join(page.texts)
-    ugly = r"\b(nan|inf|None|NaN)\b(?! was| were)|-0\.0+\b(?!\d)|\d\.\d{9}|(?<![\d,.])1 (patients|people|values|events|samples|classes)|welch|_(t|anova|square|d|rho)\b"
-    assert not re.search(ugly, text), re.search(f".*({ugly}).*", text)[0]
-    for word, (pattern, _) in TERMS.items():
-        first = next(
-            (at for at, block in enumerate(page.blocks) if pattern.search(block.text)), None
-        )
-        explained = [at for at, block in enumerate(page.blocks) if word in block.terms]
-        assert first is None or explained in ([first], *([at] for at in range(first))), word
-    return " ".join(page.finding + page.methods)
-
-
 STUDY = {
     name: EXAMPLES["latent_classes"].spec[name]
     for name in ("columns", "biomarkers", "transform", "survival", "covariates")
@@ -469,62 +329,6 @@ def test_the_adni_preset_runs_on_the_example_and_leads_with_progression_accuracy
     result = trajecta.run({"preset": "adni", "biomarkers": ["TAU", "Hippocampus"]}, file)
     assert "highest Progression Accuracy" in check(result)
     assert "Progression Accuracy is" in Page(result.report()).finding[2]
-
-
-STATES = {"analysis": "connectivity_states", "control": "control", "classify": {"folds": 2}}
-FLUCTUATIONS = {
-    "analysis": "connectivity_fluctuations",
-    "control": "control",
-    "networks": NETWORKS,
-    "trials": 0,
-    "folds": 2,
-}
-SCANS = {
-    "two methods": STATES
-    | {"methods": [{"k": 2}, {"algorithm": "ward", "k": 5, "components": 5}], "step": 3},
-    "cleaned": STATES
-    | {
-        "cleaning": {"drop_volumes": 1, "confounds": [0], "despike": True},
-        "taper": 0,
-        "fisher_z": False,
-        "classify": None,
-    },
-    "one window": FLUCTUATIONS
-    | {"windows": [10], "networks": {"A": {"seed": [0], "regions": [1, 2]}}, "trials": 1},
-    "by site": FLUCTUATIONS
-    | {"windows": [10, 15], "validation": "by_site", "cleaning": {"band_pass": [0.01, None]}},
-}
-
-
-@pytest.mark.parametrize("name", SCANS)
-def test_so_do_those_of_scans(name, tmp_path):
-    spec = SCANS[name]
-    study = (
-        simulate_fluctuations(9, 60) if "networks" in spec else simulate_states(40, components=10)
-    )
-    (file := tmp_path / "scans.zip").write_bytes(as_zip(*study))
-    said = check(result := trajecta.run(spec, file))
-    if "networks" not in spec:
-        assert (
-            len(significant(result)) == len(re.findall(rf"(?:state \d+|often) \({P}\)", said)) > 0
-        )
-        assert all(
-            f"into {each.k} connectivity" in check(result, each.id) for each in result.states
-        )
-
-
-def test_so_do_those_of_images(tmp_path):
-    images, maps, _ = planted_images(12, 8)
-    (file := tmp_path / "scans.zip").write_bytes(
-        image_zip(images, {"mask.nii.gz": nifti(maps[..., 0] > 0.1)})
-    )
-    assert "group ICA" in check(
-        trajecta.run(STATES | {"regions": {"ica": 4}, "smoothing": 4}, file)
-    )
-    networks = {"A": {"coordinates": [[6, 6, 6]], "radius": 0, "mask": "mask.nii.gz"}}
-    assert "voxels of mask.nii.gz" in check(
-        trajecta.run(FLUCTUATIONS | {"networks": networks, "windows": [10]}, file)
-    )
 
 
 def test_the_checks_notice_a_sentence_that_the_result_does_not_bear_out(monkeypatch):

@@ -16,7 +16,7 @@ from trajecta.connectivity.states.evidence import surrogate
 from trajecta.io.reading import read_bytes
 from trajecta.simulate.fluctuations import NETWORKS, simulate_fluctuations
 from trajecta.simulate.states import as_zip, simulate_states
-from trajecta.statistics.adjusted import compare_adjusted
+from trajecta.statistics.adjusted import LinearModel, compare_adjusted
 
 pytestmark = pytest.mark.slow
 
@@ -72,7 +72,9 @@ def test_adjusted_differences_are_those_of_statsmodels():
     theirs = smf.ols("y ~ C(group) + site + age", table).fit(cov_type="HC1", use_t=True)
     groups = np.column_stack([table.group == 1, table.group == 2])
     design = np.column_stack([np.ones(90), table.site, table.age])
-    ours = compare_adjusted(table.y.to_numpy()[None], groups, design, table.site.to_numpy(), 0)
+    ours = compare_adjusted(
+        table.y.to_numpy()[None], LinearModel(groups, design, table.site.to_numpy()), 0
+    )
     np.testing.assert_allclose(ours.difference[0], theirs.params.iloc[1:3])
     np.testing.assert_allclose(ours.p_value[0], theirs.pvalues.iloc[1:3], atol=0.03)
 

@@ -171,7 +171,7 @@ def test_tuning_other_features_and_a_constant_seed(run):
     scans[0][:, 0] = 0
     result = run(people, scans, validation="half_split", trials=0)
     assert (
-        "1 of 16 people are left out: region '0' has no signal in participant 'sim-0000'"
+        "1 of 16 scans are left out: region '0' has no signal in participant 'sim-0000'"
         in result.warnings[0]
     )
     with pytest.raises(trajecta.InputError, match="no column 99"):

@@ -10,7 +10,6 @@ import trajecta
 from tests.images import AFFINE, image_zip, nifti, planted_images
 from trajecta.connectivity import ica
 from trajecta.connectivity.extraction import Images, network_signals, region_courses
-from trajecta.connectivity.people import read_people
 from trajecta.control import Control
 from trajecta.io.reading import read_bytes, read_path
 from trajecta.registry import parse_spec
@@ -36,10 +35,11 @@ def extract(tmp_path):
     def signals(spec, *content, **options):
         (tmp_path / "scans.zip").write_bytes(image_zip(*content, **options))
         dataset, spec = read_path(tmp_path / "scans.zip"), parse_spec(spec)
-        images = Images(dataset, spec, read_people(dataset, spec))
+        images = Images(dataset, spec)
         if spec.analysis == "connectivity_states":
-            return region_courses(images, spec.regions, Control())[0]
-        return [networks["A"] for networks in network_signals(images, spec.networks, Control())]
+            return [each.values for each in region_courses(images, spec.regions, Control())[0]]
+        signals = (each["A"] for each in network_signals(images, spec.networks, Control()))
+        return [(seeds[:, 0], voxels[:, 0]) for seeds, voxels in signals]
 
     return signals
 

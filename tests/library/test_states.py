@@ -14,12 +14,12 @@ from sklearn.cluster import DBSCAN
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
 
 import trajecta
+from tests.scans import as_frames, correlate
 from trajecta.connectivity.states import features
 from trajecta.connectivity.states.elbow import elbow
 from trajecta.connectivity.states.fitting import find_states
 from trajecta.connectivity.states.methods import METHODS
 from trajecta.connectivity.states.results import KScore
-from trajecta.connectivity.windows import correlate, taper
 from trajecta.control import Control
 from trajecta.distances.correlation import unit_rows
 from trajecta.io.reading import read_bytes
@@ -47,13 +47,13 @@ def test_rectangular_windows_are_numpys_correlation_at_any_level(seed, window, s
     expected = [np.corrcoef(scan[at : at + window].T)[PAIRS] for at in range(0, 41 - window, step)]
     for level in (0, 100):
         np.testing.assert_allclose(
-            correlate(scan + level, taper(window, 0), window, step, False), expected, atol=1e-6
+            correlate(scan + level, window, 0, step, False), expected, atol=1e-6
         )
 
 
 def test_tapered_windows_are_weighted_correlations_without_wrapping():
     scan = np.random.default_rng(0).normal(size=(60, 4))
-    found = correlate(scan + 100, taper(22, 3), 22, 1, True)
+    found = correlate(scan + 100)
     assert len(found) == 39
     for start in (0, 17, 38):
         weights = np.exp(-((np.arange(60)[:, None] - start - np.arange(22)) ** 2) / 18).sum(axis=1)
@@ -65,14 +65,14 @@ def test_tapered_windows_are_weighted_correlations_without_wrapping():
 def test_constant_and_identical_regions_stay_finite():
     scan = np.random.default_rng(0).normal(size=(60, 4))
     scan[:, 0], scan[:, 3] = 0.1, scan[:, 2]
-    found = correlate(scan, taper(22, 3), 22, 1, True)
+    found = correlate(scan)
     assert (found[:, :3] == 0).all()
     assert np.isfinite(found).all()
 
 
 def test_state_statistics():
     labels, person = np.array([0, 0, 1, 0, 0, 0, 1, 1]), np.array([0] * 6 + [1] * 2)
-    visited = features.visits_to_states(labels, person, 3, np.array([2.0, 3.0]))
+    visited = features.visits_to_states(labels, as_frames(None, person, [2.0, 3.0]), 3)
     assert visited.dwell.tolist() == [[5, 2, 0], [0, 6, 0]]
     assert visited.changes.tolist() == [2, 0]
     assert features.transition_shares(visited.moves)[0].tolist() == [
@@ -97,10 +97,8 @@ def test_betas_are_the_mean_regression_on_training_centres():
         np.arange(160) // 20,
     )
     is_case, training = np.arange(8) % 2 == 1, np.arange(8) < 6
-    counts = features.visits_to_states(labels, person, 2, np.ones(8)).windows
-    found = features.betas(
-        features.state_sums(windows, labels, person, 2), counts, is_case[None], training
-    )
+    connectivity = as_frames(windows, person, np.ones(8)).connectivity(labels, 2)
+    found = features.betas(connectivity, is_case[None], training)
     cells = np.where(training[person], 2 * is_case[person] + labels, -1)
     centres = np.array([windows[cells == cell].mean(axis=0) for cell in range(4)])
     each_window = np.linalg.lstsq(centres.T, windows.T)[0].T
@@ -109,14 +107,16 @@ def test_betas_are_the_mean_regression_on_training_centres():
 
 def test_ward_and_dbscan_agree_with_scipy_and_scikit_learn():
     scans = simulate_states(12, components=15)[1]
-    windows = np.concatenate([correlate(scan, taper(22, 3), 22, 1, True) for scan in scans])
-    rows = np.arange(len(windows))  # more than one block
-    ours, *_ = find_states(windows, rows, rows, METHODS["ward"](algorithm="ward"), 0, Control())
+    windows = np.concatenate([correlate(scan) for scan in scans])
+    everyone = np.ones(1, bool)  # with more than one block of windows
+    ours, *_ = find_states(
+        as_frames(windows), everyone, METHODS["ward"](algorithm="ward"), 0, Control()
+    )
     assert (
         adjusted_rand_score(ours, hierarchy.fcluster(hierarchy.ward(windows), 5, "maxclust")) == 1
     )
     method = METHODS["dbscan"](algorithm="dbscan", eps=0.1, min_samples=20)
-    ours, _, noise = find_states(unit_rows(windows), rows, rows, method, 0, Control())
+    ours, _, noise = find_states(as_frames(unit_rows(windows)), everyone, method, 0, Control())
     theirs = DBSCAN(0.1, min_samples=20, metric="correlation").fit_predict(windows)
     assert adjusted_rand_score(ours, theirs) == 1
     np.testing.assert_array_equal(ours == noise, theirs < 0)
@@ -187,7 +187,7 @@ def test_every_classifier_learns_a_plain_difference():
     assert set(get_args(ClassifierName)) == set(CLASSIFIERS)
     labels = np.arange(80) % 2 == 1
     x = np.random.default_rng(0).normal(size=(80, 60)) + labels[:, None] * 1.5
-    for name, scores in held_out_scores(
+    for name, (_, scores) in held_out_scores(
         list(CLASSIFIERS), x[:50], labels[:50], x[50:], 0, Control()
     ).items():
         assert roc_auc_score(labels[50:], scores) > 0.7, name

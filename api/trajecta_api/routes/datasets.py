@@ -21,10 +21,13 @@ def upload_dataset(
     sheet: Annotated[
         str | None, Query(description="Of a workbook that has several with data.")
     ] = None,
+    atlas: Annotated[
+        str | None, Query(description="Of a zip that has time courses of several.")
+    ] = None,
 ) -> Dataset:
     """Store a table, or a zip of scans. The answer shows how it was read."""
     name = "".join(filter(str.isprintable, file.filename or ""))[:200]
-    row = dataset_store.add(backend, owner, name, file.file, sheet)
+    row = dataset_store.add(backend, owner, name, file.file, sheet, atlas)
     response.headers["Location"] = f"/datasets/{row.id}"
     return Dataset.of(row)
 

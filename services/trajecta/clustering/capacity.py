@@ -58,23 +58,15 @@ def check_capacity(
         raise InputError(too_many(size, options.methods, inputs.memory), field="sample_size")
     if patients > (options.sample_size or most):
         _check_without_matrix(options, patients, inputs.memory)
-    seconds = 0.0
-    for channels, count in Counter(map(len, sets)).items():
-        cost = _cost_of_set(options, patients, length, channels, inputs.memory)
-        seconds += count * cost.seconds
-        if cost.bytes > inputs.memory:
-            raise InputError(
-                f"A model needs about {cost.bytes / 1e9:.1f} GB; the job may use "
-                f"{inputs.memory / 1e9:.1f} GB. Use fewer clusters, starts or features.",
-                field="methods",
-            )
-    if seconds > inputs.core_seconds:
-        raise InputError(
-            f"The job needs about {seconds / 3600:,.1f} core-hours; it may use "
-            f"{inputs.core_seconds / 3600:g}. Use a smaller radius, a coarser timeline, fewer "
-            "models, or samples (sample_size).",
-            field="methods",
-        )
+    costs = [
+        (count, _cost_of_set(options, patients, length, channels, inputs.memory))
+        for channels, count in Counter(map(len, sets)).items()
+    ]
+    inputs.require(
+        0, max(cost.bytes for _, cost in costs), "Use fewer clusters, starts or features."
+    )
+    advice = "Use a smaller radius, a coarser timeline, fewer models, or samples (sample_size)."
+    inputs.require(sum(count * cost.seconds for count, cost in costs), 0, advice)
 
 
 def _check_without_matrix(options: SearchOptions, patients: int, memory: int) -> None:

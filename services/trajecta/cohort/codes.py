@@ -36,7 +36,7 @@ class Doubts(NamedTuple):
 
 def check_codes(name: str, values: Floats, rows: Ints, doubts: Doubts) -> list[str]:
     """Ask about codes that lie apart from the other values. Returns warnings on doubtful ones."""
-    sure, doubtful = _apart(values, doubts)
+    sure, doubtful = codes_apart(values, doubts)
     if labelled := [code for code, label in doubts.labels.items() if _NO_VALUE.search(label)]:
         sure += np.intersect1d(pd.to_numeric(labelled, errors="coerce"), values).tolist()
     if not (codes := sorted({*sure, *doubtful})):
@@ -56,7 +56,7 @@ def check_codes(name: str, values: Floats, rows: Ints, doubts: Doubts) -> list[s
     return [f"{said} They are taken as true, since `missing` does not list them."]
 
 
-def _apart(values: Floats, doubts: Doubts) -> tuple[list[float], list[float]]:
+def codes_apart(values: Floats, doubts: Doubts) -> tuple[list[float], list[float]]:
     """The usual codes among the values that are surely apart from the rest, and the doubtful."""
     extremes = np.array([np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)])
     if not _is_code(extremes).any():

@@ -1,7 +1,6 @@
 """Cleaned signals from images, with one person in memory at a time."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any
 
@@ -9,12 +8,13 @@ import nibabel
 import numpy as np
 import pandas as pd
 
-from trajecta.arrays import Bools, Floats, Ints
+from trajecta.arrays import Bools, Floats
 from trajecta.connectivity import ica
 from trajecta.connectivity.fluctuations.features import Signals
-from trajecta.connectivity.nuisances import MOTION
 from trajecta.connectivity.options import Network, Regions, ScansSpec, image_in
-from trajecta.connectivity.record import Cleaned
+from trajecta.connectivity.people import list_scans
+from trajecta.connectivity.recording import Recording
+from trajecta.connectivity.study import Study, measures_of
 from trajecta.connectivity.volumes import Volume, confound_names, read_image, read_volume
 from trajecta.control import Control
 from trajecta.errors import InputError, counted, some
@@ -23,19 +23,18 @@ from trajecta.io.scans.dataset import ImageScans
 from trajecta.io.scans.participants import read_each
 
 
-@dataclass
 class Images:
-    dataset: ImageScans
-    spec: ScansSpec
-    people: pd.DataFrame
-    # Known once the images have been read.
-    samples: dict[str, int] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        has_confounds = [bool(self.dataset.images[row].confounds) for row in self.people["row"]]
-        if any(has_confounds) and not all(has_confounds) and self.spec.cleaning.confounds != []:
-            lacking = some(self.people["participant"][~np.array(has_confounds)], 20)
+    def __init__(self, dataset: ImageScans, spec: ScansSpec) -> None:
+        self.dataset, self.spec, self.scans = dataset, spec, list_scans(dataset, spec)
+        self._files = [dataset.images[row] for row in self.scans["row"]]
+        # Known once the images have been read.
+        self.kept: dict[int, Bools] = {}
+        self._measures: dict[int, dict[str, float]] = {}
+        self.warnings: list[str] = []
+        self.components: pd.DataFrame | None = None  # of a group ICA
+        self._have_confounds = np.array([bool(each.confounds) for each in self._files])
+        if 0 < self._have_confounds.mean() < 1 and spec.cleaning.confounds != []:
+            lacking = some(self.scans["name"][~self._have_confounds], 20)
             raise InputError(
                 f"Participant {lacking} has no confounds file, and would be cleaned otherwise than "
                 "the rest. Add it, or set confounds to [].",
@@ -46,40 +45,33 @@ class Images:
         self, extract: Callable[[Volume], Answer], control: Control
     ) -> Iterator[Answer]:
         """An error names the people whose images it is about."""
-        rows = self.people[["participant", "row", "tr"]].to_numpy()
 
         def read(at: int) -> Answer:
-            control.report(at / len(rows))
-            person, row, tr = rows[at]
-            volume = read_volume(archive, self.dataset.images[row], tr, self.spec)
-            self.samples[person] = volume.samples
-            self.people.loc[at, MOTION] = volume.mean_fd
+            control.report(at / len(self.scans))
+            volume = read_volume(archive, self._files[at], self.scans["tr"].iloc[at], self.spec)
+            self.kept[at], self._measures[at] = volume.kept, measures_of(volume.kept, volume.motion)
             return extract(volume)
 
         with self.dataset.open_archive() as file:
             archive = Archive(file)
-            yield from read_each(read, {person: at for at, person in enumerate(rows[:, 0])})
+            yield from read_each(read, {name: at for at, name in enumerate(self.scans["name"])})
 
-    def _dropped(self) -> Ints:
-        volumes = [self.dataset.images[row].volumes for row in self.people["row"]]
-        return np.subtract(volumes, list(self.samples.values()))
-
-    def cleaned(self) -> Cleaned:
-        """Once the images have been read."""
-        has_confounds = all(self.dataset.images[row].confounds for row in self.people["row"])
-        confounds = confound_names(self.spec.cleaning) if has_confounds else []
-        return Cleaned(confounds, int(self._dropped().max()))
-
-    def about_volumes(self) -> list[str]:
-        """Warnings, once the images have been read."""
-        dropped = self._dropped()
-        if not (unsteady := dropped > self.spec.cleaning.drop_volumes).any():
-            return self.warnings
-        said = (
-            f"In {counted(unsteady.sum(), 'person', 'people')}, the first volumes (up to "
-            f"{dropped.max()}) are dropped, which fMRIPrep marks as not in a steady state."
+    def study[Data](self, data: list[Data]) -> Study[Data]:
+        """With what was read from each image."""
+        dropped = np.array(
+            [each.volumes - len(self.kept[at]) for at, each in enumerate(self._files)]
         )
-        return [*self.warnings, said]
+        warnings = list(self.warnings)
+        if (unsteady := dropped > self.spec.cleaning.drop_volumes).any():
+            warnings.append(
+                f"In {counted(unsteady.sum(), 'scan')}, the first volumes (up to {dropped.max()}) "
+                "are dropped, which fMRIPrep marks as not in a steady state."
+            )
+        scans = self.scans.join(pd.DataFrame(self._measures.values()))
+        confounds = confound_names(self.spec.cleaning) if self._have_confounds.all() else []
+        return Study(scans, data, confounds, int(dropped.max()), warnings=warnings).usable(
+            self.spec
+        )
 
     def other(self, name: str, dimensions: int = 3) -> Any:
         """A mask, atlas or template."""
@@ -99,8 +91,9 @@ def network_signals(
         for name, network in networks.items():
             seed = volume.spheres(network.coordinates or [], network.radius)
             rest = (volume.on_grid(masks[name]) > 0) & ~seed
-            voxels = volume.courses(rest, f"The mask of {name!r}")
-            found[name] = volume.courses(seed, f"The seed of {name!r}").mean(axis=1), voxels
+            voxels = volume.courses(rest, f"The mask of {name!r}")[volume.kept]
+            series = volume.courses(seed, f"The seed of {name!r}")[volume.kept]
+            found[name] = series.mean(axis=1, keepdims=True), voxels[:, None]
         return found
 
     return images.each(extract, control)
@@ -108,15 +101,18 @@ def network_signals(
 
 def region_courses(
     images: Images, regions: Regions, control: Control
-) -> tuple[list[Floats], list[str]]:
-    """Each person's time courses, and the names of their columns."""
+) -> tuple[list[Recording], list[str]]:
+    """Each scan's time courses, and the names of their columns."""
     if regions.atlas:
-        return _by_atlas(images, regions.atlas, control)
-    if regions.ica:
-        courses = _by_group_ica(images, regions.ica, control)
+        courses, names = _by_atlas(images, regions.atlas, control)
     else:
-        courses = _by_template(images, str(regions.template), control)
-    return courses, [str(component) for component in range(courses[0].shape[1])]
+        courses = (
+            _by_group_ica(images, regions.ica, control)
+            if regions.ica
+            else _by_template(images, str(regions.template), control)
+        )
+        names = [str(component) for component in range(courses[0].shape[1])]
+    return list(map(Recording.of, courses, images.kept.values(), strict=True)), names
 
 
 def _by_atlas(images: Images, name: str, control: Control) -> tuple[list[Floats], list[str]]:
@@ -160,7 +156,7 @@ def _by_template(images: Images, name: str, control: Control) -> list[Floats]:
 
     def extract(volume: Volume) -> Floats:
         if volume.is_empty:
-            return np.zeros((volume.samples, template.shape[3]))
+            return np.zeros((len(volume.kept), template.shape[3]))
         maps = volume.on_grid(template, "continuous")[volume.usable].T
         return ica.guided(volume.courses(volume.usable, "The image"), maps)[0]
 
@@ -169,18 +165,22 @@ def _by_template(images: Images, name: str, control: Control) -> list[Floats]:
 
 def _by_group_ica(images: Images, count: int, control: Control) -> list[Floats]:
     """Each image is read three times: for the shared voxels, the maps and the time courses."""
-    shared = _shared_voxels(images, control.piece(0, 3))
+    shared, affine = _shared_voxels(images, control.piece(0, 3))
 
     def voxels(volume: Volume) -> Floats:
         if volume.is_empty:
-            return np.zeros((volume.samples, shared.sum()))
+            return np.zeros((len(volume.kept), shared.sum()))
         return volume.courses(shared, "The part that all images share")
 
     maps = ica.group_maps(images.each(voxels, control.piece(1, 3)), count, images.spec.seed)
-    return [ica.dual_regression(data, maps) for data in images.each(voxels, control.piece(2, 3))]
+    courses = [ica.dual_regression(data, maps) for data in images.each(voxels, control.piece(2, 3))]
+    images.components = ica.describe(
+        maps, np.argwhere(shared) @ affine[:3, :3].T + affine[:3, 3], courses
+    )
+    return courses
 
 
-def _shared_voxels(images: Images, control: Control) -> Bools:
+def _shared_voxels(images: Images, control: Control) -> tuple[Bools, Floats]:
     first: dict[str, Any] = {}
 
     def usable(volume: Volume) -> Bools:
@@ -190,4 +190,4 @@ def _shared_voxels(images: Images, control: Control) -> Bools:
             raise InputError("Group ICA needs all images on one grid, and this one is on another.")
         return volume.usable | volume.is_empty
 
-    return reduce(np.logical_and, images.each(usable, control))
+    return reduce(np.logical_and, images.each(usable, control)), first["affine"]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
+import pandas as pd
 from picard import picard
 
 from trajecta.arrays import Floats
@@ -10,6 +11,7 @@ from trajecta.errors import InputError
 
 GAUSSIAN_LOG_COSH = 0.3745672075
 MAX_STEPS = 100
+STRONG = 2  # standard deviations of a map
 
 
 def _principal_maps(data: Floats, most: int) -> tuple[Floats, Floats]:
@@ -38,6 +40,16 @@ def group_maps(people: Iterable[Floats], count: int, seed: int) -> Floats:
     white = maps / lengths[:, None] * np.sqrt(maps.shape[1])
     _, _, sources = picard(white, ortho=False, extended=False, whiten=False, random_state=seed)
     return np.asarray(sources * np.where((sources**3).sum(axis=1, keepdims=True) < 0, -1, 1))
+
+
+def describe(maps: Floats, places: Floats, courses: list[Floats]) -> pd.DataFrame:
+    """What helps to tell networks from artefacts. `places` has each voxel's coordinates."""
+    scores = maps / maps.std(axis=1, keepdims=True)
+    table = pd.DataFrame(places[scores.argmax(axis=1)], columns=["x", "y", "z"])
+    lagged = sum((each[1:] * each[:-1]).sum(axis=0) for each in courses)
+    table["voxels"] = (scores > STRONG).sum(axis=1)
+    table["autocorrelation"] = lagged / sum((each**2).sum(axis=0) for each in courses)
+    return table.reset_index(names="component")
 
 
 def dual_regression(data: Floats, maps: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """A region without signal is missing, and no correlation of 0: all must have the same regions."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ class Complete(NamedTuple):
 
 
 def complete_part(
-    courses: list[Floats], ids: list[str], names: list[str], used: Bools, needs: list[list[int]]
+    courses: list[Floats], ids: list[str], names: list[str], used: Bools, needs: Sequence[list[int]]
 ) -> Complete:
     """Leave out people, or regions for everyone, whichever keeps more time courses.
 
@@ -51,5 +52,5 @@ def complete_part(
         warnings.append(f"{lost.sum()} of {used.sum()} regions are left out for everyone: {where}.")
     if not people.all():
         where = said(~people, missing[~people].any(axis=0) & regions)
-        warnings.append(f"{(~people).sum()} of {len(ids)} people are left out: {where}.")
+        warnings.append(f"{(~people).sum()} of {len(ids)} scans are left out: {where}.")
     return Complete(people, regions, warnings)

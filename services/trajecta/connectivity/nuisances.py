@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from trajecta.arrays import Floats
+from trajecta.connectivity.study import Study
 from trajecta.errors import InputError
 from trajecta.io.summary import Column, Summary
 from trajecta.io.tables.table import Table
@@ -16,7 +17,7 @@ USUAL_NAMES = {
     "sex": ("sex", "gender"),
     "motion": ("mean_fd", "func_mean_fd", "meanfd", "fd_mean", "fd", "motion", "head_motion"),
 }
-MOTION = "mean_fd"  # as it is called when it comes from fMRIPrep's confounds
+MOTION = "mean_fd"  # as it is called when it comes from the scans' own files
 MOST_CATEGORIES = 20
 PEOPLE_FOR_TWO_BINS, MOST_BINS = 40, 10
 
@@ -26,14 +27,17 @@ def usual_column(summary: Summary, kind: str) -> Column | None:
     return next((column for column in found if column and column.kind != "empty"), None)
 
 
-def read_nuisances(dataset: Table, people: pd.DataFrame, names: list[str] | None) -> pd.DataFrame:
-    """Numbers or categories of the participants table; by default age, sex and motion."""
-    summary, rows = dataset.summary, people["row"].to_numpy()
+def read_nuisances(
+    dataset: Table, study: Study[Any], names: list[str] | None, outcome: str | None
+) -> pd.DataFrame:
+    """Numbers or categories for each of `study.people`; by default age, sex and motion."""
+    summary, rows, scans = dataset.summary, study.scans["row"].to_numpy(), study.scans
     table: dict[str, Any] = {}
     if names is None:
         columns = [found for kind in USUAL_NAMES if (found := usual_column(summary, kind))]
-        if not usual_column(summary, "motion") and people[MOTION].notna().any():
-            table[MOTION] = people[MOTION].to_numpy()
+        columns = [each for each in columns if each != (outcome and summary.find(outcome))]
+        if not usual_column(summary, "motion") and scans[MOTION].notna().any():
+            table[MOTION] = scans[MOTION].to_numpy()
     else:
         columns = [summary.column(name, "adjust_for") for name in names]
     for column in columns:
@@ -46,7 +50,8 @@ def read_nuisances(dataset: Table, people: pd.DataFrame, names: list[str] | None
         if len(set(spelled)) > MOST_CATEGORIES:
             raise InputError(f"Column {column.name!r} has over {MOST_CATEGORIES} categories.")
         table[column.name] = spelled.take(codes, allow_fill=True)
-    return pd.DataFrame(table, index=people.index)
+    sessions = pd.DataFrame(table, index=scans.index).groupby(study.place)
+    return sessions.first().assign(**sessions.mean(numeric_only=True))
 
 
 def as_design(nuisances: pd.DataFrame, sites: pd.Series[str]) -> Floats:

@@ -7,11 +7,15 @@ from pydantic import Field, model_validator
 
 from trajecta.analysis import Spec
 from trajecta.errors import InputError, counted, some, suggest
-from trajecta.io.scans.reading import odd_regions
-from trajecta.io.summary import Scans, Summary, match
+from trajecta.io.scans.orientation import odd_regions
+from trajecta.io.scans.regions import describe_regions
+from trajecta.io.summary import Region, Scans, Summary, match
 from trajecta.schema import Options
 
 LEAST_GROUP = 6  # people, to classify
+MOST_CONCATENATED = 100_000  # features, of one person's windows in a row
+SECONDS_A_VOLUME = 0.02  # to read and clean one of an image
+EVERYONE = "everyone"  # the group of a study that compares none
 
 Columns = Annotated[list[int | str], Field(min_length=1)]
 
@@ -25,6 +29,18 @@ class Cleaning(Options):
         None, description="In Hz; null leaves that side open."
     )
     despike: bool = Field(False, description="Remove spikes by wavelets.")
+    scrub: float | None = Field(
+        None,
+        gt=0,
+        le=100,
+        description="Censor samples with a framewise displacement over this, in mm.",
+    )
+    least_kept: float = Field(
+        0.5,
+        ge=0,
+        le=1,
+        description="A scan with a smaller share of uncensored samples is left out.",
+    )
 
     @property
     def band(self) -> tuple[float, float]:
@@ -41,7 +57,10 @@ class Participants(Options):
     """The columns of the participants table, where it has other names."""
 
     id: str | None = Field(None, description="By default the one that names the files.")
-    group: str = Field("group", description="The column with each person's group.")
+    group: str | None = Field("group", description="That of the groups; null takes all as one.")
+    session: str | None = Field(
+        None, description="By default session, ses or visit, if there is one."
+    )
     site: str | None = Field(None, description="By default site or site_id, if there is one.")
 
 
@@ -62,7 +81,8 @@ class Regions(Options):
 class Network(Options):
     """For time courses, `seed` and `regions`: column positions from 0, or header names.
 
-    For images, `coordinates` and `mask`. What is in the seed is left out of the rest.
+    For images, `coordinates` and `mask`. What is in the seed is left out of the rest. What is not
+    given is looked up by the network's name.
     """
 
     seed: Columns | None = Field(None, description="Their mean is the seed's series.")
@@ -75,14 +95,12 @@ class Network(Options):
     radius: float = Field(6, ge=0, le=100, description="In mm.")
     mask: str | None = Field(None, description="An image in the zip.")
 
-    def columns(self, scans: Scans) -> tuple[list[int], list[int]]:
-        """The seed's, and the other regions'."""
-        seed = columns_of(self.seed, scans)
-        return seed, sorted(set(columns_of(self.regions, scans)) - set(seed))
-
 
 class ScansSpec(Spec):
-    control: str = Field(description="The group that the others are compared with.")
+    control: str | None = Field(
+        None, description="The group that the others are compared with. One group needs none."
+    )
+    outcome: str | None = Field(None, description="A numeric column, in place of groups.")
     participants: Participants = Field(
         Participants(), description="The columns of the participants table."
     )
@@ -91,6 +109,9 @@ class ScansSpec(Spec):
     )
     cleaning: Cleaning = Field(Cleaning(), description="What is done to the time courses first.")
     smoothing: float = Field(0, ge=0, le=30, description="Of images: the Gaussian's FWHM in mm.")
+    adjust_for: list[str] | None = Field(
+        None, max_length=100, description="For group tests; by default site, age, sex and motion."
+    )
 
     def scans(self, summary: Summary) -> Scans:
         """The dataset's summary, with time along the rows, once these options are checked."""
@@ -99,6 +120,15 @@ class ScansSpec(Spec):
             columns_of(cleaning.confounds, scans)
             if self.smoothing:
                 raise InputError("Only images can be smoothed.", field="smoothing")
+        for name in self.adjust_for or []:
+            if summary.column(name, "adjust_for") == (self.outcome and summary.find(self.outcome)):
+                raise InputError("The outcome cannot be adjusted for.", field="adjust_for")
+        if cleaning.scrub and not scans.with_motion and not (scans.regions == 0 == scans.people):
+            raise InputError(
+                "That needs each scan's head motion: fMRIPrep's or XCP-D's files, or a column "
+                "motion_file.",
+                field="cleaning.scrub",
+            )
         if scans.shortest - cleaning.drop_volumes < 5:
             raise InputError("A scan needs five samples or more.", field="cleaning.drop_volumes")
         if cleaning.band_pass:
@@ -117,8 +147,6 @@ class ScansSpec(Spec):
             raise InputError("This analysis needs a zip of scans.", field="dataset")
         scans = self._grouped(summary, scans)
         self.control_group(scans)
-        if len(scans.groups) < 2:
-            raise InputError("There must be another group beside the controls.", field="control")
         if self._is_in_doubt(scans) and scans.longest <= scans.regions and not scans.region_names:
             raise InputError(
                 f"The files have {scans.longest} rows and {scans.regions} columns, and nothing "
@@ -135,14 +163,27 @@ class ScansSpec(Spec):
         if scans.shortest != scans.longest:
             raise InputError("Rows cannot be regions: their number differs.", field="time_axis")
         turned = {"regions": scans.longest, "shortest": scans.regions, "longest": scans.regions}
-        samples = scans.regions * sum(scans.groups.values())
+        samples = scans.regions * summary.rows
         return scans.model_copy(update=turned | {"samples": samples, "region_names": None})
 
-    def control_group(self, scans: Scans) -> str:
-        if (found := match(self.control, list(scans.groups))) is None:
+    def control_group(self, scans: Scans) -> str | None:
+        """None unless groups are compared."""
+        if self.control is None and len(scans.groups) > 1:
+            raise InputError(
+                f"Name the controls among {some(scans.groups)}. Or give an outcome, or take all as "
+                'one group with "participants": {"group": null}.',
+                field="control",
+            )
+        if self.control is not None and match(self.control, list(scans.groups)) is None:
             hint = suggest(self.control, scans.groups)
             raise InputError(f"There is no such group. {hint}", field="control")
-        return found
+        return match(str(self.control), list(scans.groups)) if len(scans.groups) > 1 else None
+
+    def group_column(self, summary: Summary) -> str | None:
+        """None where everyone is one group."""
+        name = self.participants.group
+        is_needless = self.control is None and name == "group" and not summary.find(name)
+        return None if self.outcome or is_needless else name
 
     def _grouped(self, summary: Summary, scans: Scans) -> Scans:
         """With the groups and sites of the columns that the spec names."""
@@ -157,8 +198,19 @@ class ScansSpec(Spec):
         named, changed = self.participants, {}
         if named.id:
             summary.column(named.id, "participants.id")
-        if named.group != "group" or not scans.groups:
-            changed["groups"] = counts(named.group, "participants.group")
+        if named.session:
+            summary.column(named.session, "participants.session")
+        if self.outcome and self.control is not None:
+            raise InputError("Give either control or outcome.", field="outcome")
+        if self.outcome and "number" not in (
+            (c := summary.column(self.outcome, "outcome")).kind,
+            c.mostly,
+        ):
+            raise InputError(f"Column {c.name!r} does not hold numbers.", field="outcome")
+        if (group := self.group_column(summary)) is None:
+            changed["groups"] = {EVERYONE: scans.people or summary.rows}
+        elif group != "group" or not scans.groups:
+            changed["groups"] = counts(group, "participants.group")
         if named.site:
             changed["sites"] = counts(named.site, "participants.site")
         return scans.model_copy(update=changed)
@@ -204,6 +256,9 @@ class WindowsSpec(ScansSpec):
     window_seconds: float | None = Field(None, gt=0, le=1e5, description="Instead of `window`.")
     taper: float = Field(3, ge=0, le=100, description="Its sigma in samples; 0 is a rectangle.")
     step: int = Field(1, ge=1, le=10_000, description="In samples.")
+    lasso: Annotated[float, Field(ge=0.01, le=1)] | Literal["auto"] | None = Field(
+        None, description="The penalty of a graphical lasso in each window; auto is by person."
+    )
     fisher_z: bool = Field(
         True, description="Cluster Fisher's z and not the correlations themselves."
     )
@@ -222,6 +277,17 @@ def require_sites(scans: Scans, field: str) -> None:
         raise InputError("That needs a column site with two sites or more.", field=field)
 
 
+def check_combat(scans: Scans, splits_sites: bool, field: str) -> None:
+    require_sites(scans, field)
+    if splits_sites:
+        raise InputError("ComBat cannot learn a site that is left out of training.", field=field)
+
+
+def regions_of(scans: Scans) -> list[Region]:
+    """Of time courses, with what the table of regions or their headers say of them."""
+    return describe_regions(scans, scans.region_names or list(map(str, range(scans.regions))))[0]
+
+
 def columns_of(regions: list[int | str] | None, scans: Scans) -> list[int]:
     names, found = scans.region_names or [], []
     for region in regions or []:
@@ -231,8 +297,10 @@ def columns_of(regions: list[int | str] | None, scans: Scans) -> list[int]:
             found.append(region)
         elif name := match(region.lstrip("#"), names):
             found.append(names.index(name))
+        elif name := match(region, titles := [str(each.name) for each in regions_of(scans)]):
+            found.append(titles.index(name))
         else:
-            raise InputError(f"There is no region {region!r}. {suggest(region, names)}")
+            raise InputError(f"There is no region {region!r}. {suggest(region, names or titles)}")
     return found
 
 

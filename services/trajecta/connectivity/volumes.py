@@ -8,22 +8,21 @@ from typing import Any
 
 import nibabel
 import numpy as np
-import pandas as pd
 from nilearn import image
 
 from trajecta.arrays import Bools, Floats, Singles
-from trajecta.connectivity.cleaning import clean
+from trajecta.connectivity.cleaning import clean, kept_samples
 from trajecta.connectivity.options import Cleaning, ScansSpec
 from trajecta.errors import InputError
 from trajecta.io import limits
 from trajecta.io.scans.archive import Archive
 from trajecta.io.scans.dataset import ImageFile
 from trajecta.io.scans.images import is_in_own_space
+from trajecta.io.scans.motion import DISPLACEMENT, SHIFTS, TURNS, Motion
 from trajecta.io.tables.reading import read_table
 from trajecta.io.tables.table import Table
 
-MOTION = ["trans_x", "trans_y", "trans_z", "rot_x", "rot_y", "rot_z"]
-USUAL_CONFOUNDS = [*MOTION, "white_matter", "csf"]
+USUAL_CONFOUNDS = [*SHIFTS, *TURNS, "white_matter", "csf"]
 
 
 @dataclass
@@ -34,8 +33,8 @@ class Volume:
     data: Singles
     usable: Bools
     clean: Callable[[Floats], Floats]  # by this person's confounds and TR
-    samples: int  # that are left after cleaning
-    mean_fd: float  # NaN without fMRIPrep's confounds
+    kept: Bools  # for each sample that is left after cleaning, whether it is not censored
+    motion: Motion | None  # from fMRIPrep's confounds
 
     @property
     def is_empty(self) -> bool:
@@ -106,16 +105,10 @@ def read_volume(archive: Archive, about: ImageFile, tr: float, spec: ScansSpec) 
         )
         data = blurred / np.maximum(cover, 1e-6)[..., None]
     options = spec.cleaning.model_copy(update={"drop_volumes": dropped})
-    cleaner = partial(clean, confounds=confounds, tr=tr, options=options)
-    samples = about.volumes - dropped
-    return Volume(
-        nifti.affine,
-        data.astype(np.float32, copy=False),
-        usable,
-        cleaner,
-        samples,
-        _mean_displacement(table, dropped),
-    )
+    motion = _motion(table, about.volumes)
+    kept = kept_samples(np.zeros(about.volumes, bool), motion, options)
+    cleaner = partial(clean, confounds=confounds, tr=tr, options=options, kept=kept)
+    return Volume(nifti.affine, data.astype(np.float32, copy=False), usable, cleaner, kept, motion)
 
 
 def _confounds_table(archive: Archive, about: ImageFile) -> Table | None:
@@ -136,10 +129,11 @@ def _unsteady_volumes(table: Table | None) -> int:
     return int(max(flagged, default=-1)) + 1
 
 
-def _mean_displacement(table: Table | None, dropped: int) -> float:
-    if table is None or (column := table.summary.find("framewise_displacement")) is None:
-        return np.nan
-    return float(pd.Series(table.numbers(column).values[dropped:]).mean())
+def _motion(table: Table | None, volumes: int) -> Motion | None:
+    if table is None:
+        return None
+    found = {name: table.summary.find(name) for name in (DISPLACEMENT, *SHIFTS, *TURNS)}
+    return Motion.of({n: table.numbers(c).values for n, c in found.items() if c}, volumes)
 
 
 def confound_names(options: Cleaning) -> list[str]:

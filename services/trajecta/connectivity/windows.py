@@ -1,77 +1,175 @@
 """Correlations between regions in sliding windows. They do not depend on any label."""
 
 import math
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from trajecta.arrays import Floats, Ints, Singles, for_kernel
+from trajecta.arrays import Bools, Floats, Ints, Singles, draw, for_kernel
 from trajecta.compiled import kernel
+from trajecta.connectivity import lasso
 from trajecta.connectivity.options import WindowsSpec
+from trajecta.connectivity.recording import Recording
+from trajecta.connectivity.study import Study
 from trajecta.control import Control, library_threads
 from trajecta.errors import InputError, some
 
 LARGEST_R = 1 - 1e-6  # keeps Fisher's z finite
 SHORTEST_WINDOW = 30  # seconds, where no band says what the slowest signal is
+LEAST_KEPT = 0.8  # of a window's samples
 BLOCK = 100_000  # correlations at once, which stay in the cache
+TRIED_WINDOWS = 10  # for the lasso's penalty
 
 
-class Windows(NamedTuple):
-    values: Singles  # a row for each window, person after person
-    rows: pd.DataFrame  # each one's `person`, `start` and `is_exemplar`
-    static: Singles  # a row for each whole scan
+@dataclass(frozen=True)
+class Window:
+    """How one recording's windows are made. Lengths are in its samples."""
+
+    size: int
+    sigma: float = 0
+    step: int = 1
+    fisher_z: bool = False
+    penalty: float = 0  # of the graphical lasso
+
+    def starts(self, kept: Bools) -> Ints:
+        """Of the windows of one run that are not mostly censored."""
+        starts, so_far = np.arange(0, len(kept) - self.size + 1, self.step), np.cumsum([0, *kept])
+        return np.asarray(
+            starts[so_far[starts + self.size] - so_far[starts] >= LEAST_KEPT * self.size]
+        )
+
+    def slide(self, recording: Recording) -> Singles:
+        """A row for each window and a column for each pair of regions."""
+        runs, regions = recording.runs(), recording.values.shape[1]
+        starts = [self.starts(run.kept) for run in runs]
+        out = np.empty((sum(map(len, starts)), math.comb(regions, 2)), np.float32)
+        done, weights = 0, np.zeros((regions, regions))
+        for run, own in zip(runs, starts, strict=True):
+            for squares in self.squares(run, own):
+                if self.penalty:
+                    lasso.regularise(squares, self.penalty, weights)
+                _above_diagonals(squares, block := out[done : (done := done + len(squares))])
+                if self.fisher_z:
+                    block[:] = fisher_z(block)
+        return out
+
+    def squares(self, run: Recording, starts: Ints) -> Iterator[Singles]:
+        """The matrices of these windows, a few at a time.
+
+        It is a true weighted correlation, and nothing wraps around the run's ends. A region that is
+        constant in a window correlates 0 with all others.
+        """
+        weights, courses = taper(self.size, self.sigma), run.values
+        centred, floor = (
+            for_kernel(courses - courses.mean(axis=0)),
+            1e-10 * np.abs(courses).max(axis=0),
+        )
+        firsts, size = starts - (len(weights) - self.size) // 2, 1 + BLOCK // courses.shape[1] ** 2
+        for at in range(0, len(firsts), size):
+            unit = _unit_frames(
+                centred, run.kept.astype(np.float64), weights, firsts[at : at + size], floor
+            )
+            # Without the copy numpy takes BLAS's symmetric product, which is slower at this size.
+            yield unit.transpose(0, 2, 1) @ unit.copy()
+
+    def best_penalty(self, recording: Recording, seed: int) -> float:
+        run = max(recording.runs(), key=lambda each: len(self.starts(each.kept)))
+        tried = self.squares(run, draw(self.starts(run.kept), TRIED_WINDOWS, seed))
+        return lasso.best_penalty(np.concatenate(list(tried)), recording.correlations())
+
+
+def fisher_z(r: Singles) -> Singles:
+    r = r.clip(-LARGEST_R, LARGEST_R)
+    return np.asarray(0.5 * np.log((1 + r) / (1 - r)))  # arctanh is several times slower
+
+
+def windows_for(scans: pd.DataFrame, spec: WindowsSpec) -> list[Window]:
+    """Everyone's last equally many seconds, whatever their TR."""
+    tr = scans["tr"].fillna(1).to_numpy()
+    sizes = np.round((spec.window_seconds or spec.window * np.median(tr)) / tr).astype(int)
+    sigmas = spec.taper * np.median(tr) / tr
+    return [
+        Window(*each, spec.step, spec.fisher_z)
+        for each in zip(sizes.tolist(), sigmas.tolist(), strict=True)
+    ]
+
+
+def plan_windows(
+    study: Study[Recording], spec: WindowsSpec
+) -> tuple[Study[Recording], list[Window]]:
+    """The scans that have a window, and how those of each session are made."""
+    pairs = list(zip(windows_for(study.scans, spec), study.data, strict=True))
+    if any(unfit := [not 3 <= window.size <= len(scan.kept) for window, scan in pairs]):
+        raise InputError(
+            f"For participant {some(study.scans['name'][unfit])} a window is under 3 samples or "
+            "over the scan.",
+            field="window",
+        )
+    by_tr = {tr: window for tr, (window, _) in zip(study.scans["tr"].fillna(1), pairs, strict=True)}
+    has_none = [not len(window.starts(scan.kept)) for window, scan in pairs]
+    study = study.without(has_none, "censored", "with too many censored samples in every window")
+    return study, [by_tr[tr] for tr in study.people["tr"].fillna(1)]
+
+
+def with_lasso(
+    windows: list[Window], recordings: list[Recording], spec: WindowsSpec, control: Control
+) -> list[Window]:
+    def penalised(at: int) -> Window:
+        is_auto = spec.lasso == "auto"
+        penalty = windows[at].best_penalty(recordings[at], spec.seed) if is_auto else spec.lasso
+        return replace(windows[at], penalty=float(penalty or 0))
+
+    with library_threads(1):
+        return control.map(penalised, range(len(windows)))
 
 
 def slide(
-    courses: list[Floats], people: pd.DataFrame, spec: WindowsSpec, control: Control
-) -> Windows:
-    """Everyone's windows, which last equally many seconds whatever the TR."""
-    tr, sizes = people["tr"].fillna(1).to_numpy(), window_sizes(people, spec)
-    windows_of = correlator(people, spec)
-    counts = (np.array([len(each) for each in courses]) - sizes) // spec.step + 1
-    if (unfit := (counts < 1) | (sizes < 3)).any():
-        named = some(people["participant"][unfit])
-        raise InputError(
-            f"For participant {named} a window is under 3 samples or over the scan.", field="window"
-        )
-    edges, firsts = math.comb(courses[0].shape[1], 2), np.cumsum(counts) - counts
-    values, peaks = np.empty((counts.sum(), edges), np.float32), np.zeros(counts.sum(), bool)
-    static = np.empty((len(people), edges), np.float32)
+    windows: list[Window], recordings: list[Recording], tr: Floats, control: Control
+) -> tuple[Singles, pd.DataFrame]:
+    """Everyone's windows after each other, and their index with `is_exemplar`."""
+    pairs = list(zip(windows, recordings, strict=True))
+    index = index_of(
+        [[w.starts(run.kept) for run in each.runs()] for w, each in pairs],
+        recordings,
+        tr,
+        windows[0].step,
+    )
+    bounds = np.searchsorted(index["person"], np.arange(len(pairs) + 1))
+    values = np.empty((len(index), math.comb(recordings[0].values.shape[1], 2)), np.float32)
+    peaks = np.zeros(len(index), bool)
 
     def fill(at: int) -> None:
-        scan = courses[at]
-        own = windows_of(at, scan)
-        values[firsts[at] : firsts[at] + counts[at]] = own
-        peaks[firsts[at] + _exemplars(own)] = True
-        static[at] = correlate(scan, np.ones(len(scan)), len(scan), 1, spec.fisher_z)
+        values[bounds[at] : bounds[at + 1]] = own = windows[at].slide(recordings[at])
+        peaks[bounds[at] + _exemplars(own)] = True
 
     with library_threads(1):
-        control.map(fill, range(len(people)))
-    person = np.repeat(np.arange(len(people)), counts)
-    start = (np.arange(len(values)) - firsts[person]) * spec.step * tr[person]
-    rows = pd.DataFrame({"person": person, "start": start, "is_exemplar": peaks})
-    return Windows(values, rows, static)
+        control.map(fill, range(len(pairs)))
+    return values, index.assign(is_exemplar=peaks)
 
 
-def window_sizes(people: pd.DataFrame, spec: WindowsSpec) -> Ints:
-    tr = people["tr"].fillna(1).to_numpy()
-    return np.asarray(np.round((spec.window_seconds or spec.window * np.median(tr)) / tr), np.int64)
-
-
-def correlator(people: pd.DataFrame, spec: WindowsSpec) -> Callable[[int, Floats], Singles]:
-    """A function from a person's place and a scan at their TR to its windows."""
-    tr, sizes = people["tr"].fillna(1).to_numpy(), window_sizes(people, spec)
-    sigmas = spec.taper * np.median(tr) / tr
-    return lambda at, scan: correlate(
-        scan, taper(sizes[at], sigmas[at]), sizes[at], spec.step, spec.fisher_z
-    )
+def index_of(
+    starts: list[list[Ints]], recordings: list[Recording], tr: Floats, step: int
+) -> pd.DataFrame:
+    """For windows or samples at these places of each run: their `person`, their `start` in time,
+    and whether each `follows` the one before without a break.
+    """
+    parts = []
+    for person, (places, recording) in enumerate(zip(starts, recordings, strict=True)):
+        for run, own in enumerate(places):
+            start = (own + np.searchsorted(recording.run, run)) * tr[person]
+            parts.append(
+                (np.full(len(own), person), start, np.diff(own, prepend=-2 * step) == step)
+            )
+    columns = map(np.concatenate, zip(*parts, strict=True))
+    return pd.DataFrame(dict(zip(["person", "start", "follows"], columns, strict=True)))
 
 
 def about_window(people: pd.DataFrame, spec: WindowsSpec) -> list[str]:
     """Under one cycle of the slowest signal, correlations swing by chance (Leonardi 2015)."""
-    seconds, low = (window_sizes(people, spec) * people["tr"]).median(), spec.cleaning.band[0]
+    sizes = [each.size for each in windows_for(people, spec)]
+    seconds, low = (people["tr"] * sizes).median(), spec.cleaning.band[0]
     if not seconds < (1 / low if low else SHORTEST_WINDOW):
         return []
     need = f"one cycle at {low:g} Hz" if low else f"{SHORTEST_WINDOW} s"
@@ -84,38 +182,18 @@ def taper(window: int, sigma: float) -> Floats:
     return np.convolve(np.ones(window), np.exp(-0.5 * (reach / (sigma or 1)) ** 2))
 
 
-def correlate(courses: Floats, weights: Floats, window: int, step: int, fisher_z: bool) -> Singles:
-    """A row for each window and a column for each pair of regions.
-
-    It is a true weighted correlation, and nothing wraps around the scan's ends. A region that is
-    constant in a window correlates 0 with all others.
-    """
-    margin, regions = (len(weights) - window) // 2, courses.shape[1]
-    starts = np.arange(0, len(courses) - window + 1, step) - margin
-    centred = for_kernel(courses - courses.mean(axis=0))
-    floor = 1e-10 * np.abs(courses).max(axis=0)
-    out = np.empty((len(starts), math.comb(regions, 2)), np.float32)
-    size = 1 + BLOCK // regions**2
-    for at in range(0, len(starts), size):
-        unit = _unit_frames(centred, weights, starts[at : at + size], floor)
-        block = out[at : at + size]
-        # Without the copy numpy takes BLAS's symmetric product, which is slower at this size.
-        _above_diagonals(unit.transpose(0, 2, 1) @ unit.copy(), block)
-        if fisher_z:
-            block.clip(-LARGEST_R, LARGEST_R, out=block)
-            block[:] = 0.5 * np.log((1 + block) / (1 - block))  # arctanh is several times slower
-    return out
-
-
 @kernel
-def _unit_frames(courses: Floats, weights: Floats, starts: Ints, floor: Floats) -> Singles:
+def _unit_frames(
+    courses: Floats, kept: Floats, weights: Floats, starts: Ints, floor: Floats
+) -> Singles:
     """Each window's samples, scaled so that the product of two columns is their correlation."""
     samples, regions = courses.shape
     out = np.zeros((len(starts), len(weights), regions), np.float32)
     for window, start in enumerate(starts):
         first, last = max(0, -start), min(len(weights), samples - start)
         frame, unit = courses[start + first : start + last], out[window, first:last]
-        shares = weights[first:last] / weights[first:last].sum()
+        shares = weights[first:last] * kept[start + first : start + last]
+        shares /= shares.sum()
         mean, scale = np.zeros(regions), np.zeros(regions)
         for t, share in enumerate(shares):
             for region in range(regions):

@@ -15,11 +15,11 @@ from trajecta.io.scans.reading import read_scans
 from trajecta.io.tables.reading import read_table
 
 
-def read_path(path: Path, sheet: str | None = None) -> Dataset:
+def read_path(path: Path, sheet: str | None = None, atlas: str | None = None) -> Dataset:
     if not path.is_file():
         raise InputError(f"There is no file {str(path)!r}.")
     with path.open("rb") as file:
-        dataset = read_file(file, sheet)
+        dataset = read_file(file, sheet, atlas)
     if isinstance(dataset, ImageScans):
         return dataclasses.replace(dataset, open_archive=lambda: path.open("rb"))
     return dataset
@@ -29,11 +29,11 @@ def read_bytes(data: bytes) -> Dataset:
     return read_file(io.BytesIO(data))
 
 
-def read_file(file: IO[bytes], sheet: str | None = None) -> Dataset:
+def read_file(file: IO[bytes], sheet: str | None = None, atlas: str | None = None) -> Dataset:
     """The format is told by the content, whatever the file is called.
 
-    A workbook with several sheets of data needs `sheet`. A zip holds scans, or a SAS file and the
-    catalog of its value labels.
+    A workbook with several sheets of data needs `sheet`, and time courses of several atlases need
+    `atlas`. A zip holds scans, or a SAS file and the catalog of its value labels.
     """
     if not (is_scans := is_zip_of_files(file)):
         limits.check_bytes(file.seek(0, io.SEEK_END))
@@ -46,7 +46,7 @@ def read_file(file: IO[bytes], sheet: str | None = None) -> Dataset:
                 _only(archive, *kind) for kind in ([".sas7bdat", ".xpt"], [".sas7bcat"])
             )
             return read_table(table, digest, sheet, catalog)
-        return read_scans(archive, digest)
+        return read_scans(archive, digest, atlas)
     file.seek(0)
     return read_table(file.read(), digest, sheet)
 

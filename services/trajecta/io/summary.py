@@ -58,6 +58,8 @@ class Scans(BaseModel):
     region_table: list[Region] = Field([], description="From regions.csv, if the zip has one.")
     region_table_fault: str | None = Field(None, description="Why that could not be read.")
     other_images: list[str] = Field([], description="Masks, atlases and templates in the zip.")
+    people: int = Field(0, description="With a scan; 0 in datasets of version 0.1.")
+    with_motion: int = Field(0, description="How many scans have a file of their head motion.")
     shortest: int = Field(description="The fewest samples in a scan.")
     longest: int = Field(description="The most samples in a scan.")
     samples: int = Field(description="Of all people together.")
@@ -81,7 +83,7 @@ class Scans(BaseModel):
 
 
 class Summary(BaseModel):
-    """For scans, the rows and columns are those of the participants table."""
+    """For scans, the rows and columns are those of the participants table, by scan."""
 
     kind: Literal["table", "series", "scans"] = Field(
         description="A table, ready series, or a zip of scans."

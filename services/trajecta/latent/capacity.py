@@ -1,7 +1,6 @@
 """Roughly what a job of latent classes costs, before its data has been read."""
 
 from trajecta.analysis import Inputs
-from trajecta.errors import InputError
 from trajecta.latent.curves import DEGREES
 from trajecta.latent.options import WITH_RANDOM_EFFECTS, ClassMethod, ClassOptions
 from trajecta.latent.search import searched_patients
@@ -24,18 +23,9 @@ def check_capacity(
         finishes = [(ITERATIONS + 2 * parameters * k) * patients * iteration * k for k in method.ks]
         seconds += searches[-1] + sum(finishes)
         dearest = max(dearest, sum(searches))
-        if (size := 8 * (patients * products + visits * 3 * parameters)) > inputs.memory:
-            raise InputError(
-                f"A model needs about {size / 1e9:.1f} GB; the job may use "
-                f"{inputs.memory / 1e9:.1f} GB. Use fewer biomarkers, covariates or knots.",
-                field="methods",
-            )
-    if (seconds := seconds + draws * dearest) > inputs.core_seconds:
-        raise InputError(
-            f"The job needs about {seconds / 3600:,.1f} core-hours; it may use "
-            f"{inputs.core_seconds / 3600:g}. Use fewer starts, classes or bootstrap draws.",
-            field="methods",
-        )
+        size = 8 * (patients * products + visits * 3 * parameters)
+        inputs.require(0, size, "Use fewer biomarkers, covariates or knots.")
+    inputs.require(seconds + draws * dearest, 0, "Use fewer starts, classes or bootstrap draws.")
 
 
 def _sizes(method: ClassMethod, options: ClassOptions) -> tuple[float, int, int]:

@@ -14,7 +14,7 @@ from trajecta.distances.space import Space
 from trajecta.models.base import Cost
 from trajecta.models.centres import CentreModel
 from trajecta.models.estimator import NClusters, Seed, SeriesLike
-from trajecta.models.kernels import lloyd, pam
+from trajecta.models.kernels import lloyd, pam, wide
 from trajecta.models.kmedoids import KMedoids
 from trajecta.series import Series, Times
 
@@ -125,14 +125,19 @@ class KMeans(CentreModel):
         k, seed, quiet = self.n_clusters, self.seed_, control.silent()
         if space.exemplars is None:
             return lloyd.best_of(vectors, k, self.starts, seed, control, rows, metric)
-        exemplars = rows[space.exemplars]
-        centres = lloyd.best_of(vectors, k, self.starts, seed, quiet, exemplars, metric).centres
+        exemplars, kernel = rows[space.exemplars], wide if wide.suits(vectors, metric) else lloyd
+        found: lloyd.Partition = kernel.best_of(
+            vectors, k, self.starts, seed, quiet, exemplars, metric
+        )
+        if len(exemplars) == len(rows):
+            return found
         # Exemplars can miss a cluster, so a sample of all items may have clearly better centres.
         sample = draw(rows, max(CHECKED_ITEMS, k), seed)
-        rival = lloyd.best_of(vectors, k, 10, seed, quiet, sample, metric)
-        if rival.cost < 0.99 * lloyd.refine(vectors, centres, quiet, sample, metric).cost:
-            centres = rival.centres
-        return lloyd.refine(vectors, centres, control, rows, metric)
+        rival = kernel.best_of(vectors, k, 10, seed, quiet, sample, metric)
+        if rival.cost < 0.99 * kernel.refine(vectors, found.centres, quiet, sample, metric).cost:
+            found = rival
+        refined: lloyd.Partition = kernel.refine(vectors, found.centres, control, rows, metric)
+        return refined
 
     def _fit_from_medoids(self, space: Space, medoids: Ints, control: Control) -> Ints:
         """Lloyd's rounds, with one step of the distance's averaging in each."""

@@ -30,6 +30,7 @@ class BaseMethod(Options):
     """An algorithm with its options, and those of its distance."""
 
     model_class: ClassVar[type[Model]]
+    title: ClassVar[str]  # as a methods paragraph says it
 
     algorithm: str
 
@@ -124,20 +125,24 @@ def choice(values: Iterable[str], description: str) -> Any:
 
 
 def method_class[SomeMethod: BaseMethod](
-    base: type[SomeMethod], model: type[Model], algorithm: str, is_default: bool, fields: Fields
+    base: type[SomeMethod],
+    model: type[Model],
+    algorithm: str,
+    is_default: bool,
+    fields: Fields,
+    title: str = "",
 ) -> type[SomeMethod]:
     tag = choice([algorithm], "The algorithm, which decides the other options.")
     all_fields: dict[str, Any] = {"algorithm": (tag, algorithm if is_default else ...), **fields}
     name = model.__name__ if algorithm == model.algorithm else algorithm.title()
-    summary = f"Clustering by {model.title}."
     made = create_model(
         name + base.__name__,
         __base__=base,
         __module__=base.__module__,
-        __doc__=summary,
+        __doc__=f"Clustering by {title or model.title}.",
         **all_fields,
     )
-    made.model_class = model
+    made.model_class, made.title = model, title or model.title
     setattr(sys.modules[base.__module__], made.__name__, made)  # where pickle looks for it
     return made
 

@@ -5,14 +5,17 @@ from typing import Protocol
 
 import pandas as pd
 
+from trajecta.analysis import Result
 from trajecta.connectivity.options import ScansSpec
 from trajecta.connectivity.record import ScanRecord
 from trajecta.errors import counted
 from trajecta.report.blocks import Blocks, Table
 from trajecta.report.characteristics import characteristics
 from trajecta.report.figures import GREY, Axis, Figure, Line, Mark, colour
-from trajecta.report.words import listed, number
+from trajecta.report.words import TESTS, listed, number, percent
 from trajecta.statistics.validation import roc_over_folds
+
+COMBAT = "The sites’ effects on the features were removed by ComBat, fitted to the training people without their labels."
 
 
 class HeldOutAuc(Protocol):
@@ -59,17 +62,17 @@ def people(record: ScanRecord | None, participants: pd.DataFrame | None) -> Bloc
     """Results of version 0.1 have neither."""
     if record is None or participants is None:
         return []
-    scanned = record.listed - record.without_scan
-    rows = [
-        ("In the participants table", None, record.listed),
-        ("Left out, with no scan", record.without_scan, scanned),
-        (
-            "Left out, with a region that has no signal",
-            record.without_signal,
-            scanned - record.without_signal,
-        ),
-        *((f"Analysed, in group “{name}”", None, count) for name, count in record.groups.items()),
-    ]
+    rows: list[tuple[str, int | None, int]] = [("In the participants table", None, record.listed)]
+    for reason, count, is_always_shown in (
+        ("no scan", record.without_scan, True),
+        ("no outcome", record.without_outcome, False),
+        ("too many censored samples", record.censored, False),
+        ("a region that has no signal", record.without_signal, True),
+    ):
+        if count or is_always_shown:
+            rows.append((f"Left out, with {reason}", count, rows[-1][2] - count))
+    rows += [(f"Analysed, in group “{name}”", None, count) for name, count in record.groups.items()]
+    participants = participants.drop_duplicates("participant")
     found: Blocks = [
         Table(
             "Flow of people",
@@ -78,10 +81,18 @@ def people(record: ScanRecord | None, participants: pd.DataFrame | None) -> Bloc
             ),
         )
     ]
-    if (values := participants.drop(columns=["participant", "group"])).size:
+    if (
+        values := participants.drop(columns=["participant", "session", "group"], errors="ignore")
+    ).size:
         names = sorted(record.groups, key=lambda name: name != record.control)
         groups = {f"“{name}”": (participants["group"] == name).to_numpy() for name in names}
-        found.insert(0, characteristics("People by group", values, groups, list(groups)))
+        groups = groups if len(groups) > 1 else {}
+        found.insert(
+            0,
+            characteristics(
+                "People by group" if groups else "The people", values, groups, list(groups)
+            ),
+        )
     return found
 
 
@@ -93,7 +104,23 @@ def about_people(record: ScanRecord | None, spec: ScansSpec, count: int) -> str:
     samples = f"{fewest:,} to {most:,}" if fewest < most else f"{most:,}"
     trs = list(dict.fromkeys(map(number, record.trs[:: max(len(record.trs) - 1, 1)])))
     tr = f", at a TR of {' to '.join(trs)} s" if trs else ""
-    return f"Of {record.listed:,} people, {count:,} were analysed ({groups}), with “{record.control}” as the controls. Each scan gave {samples} samples{tr}."
+    compared = (
+        f" ({groups}), with “{record.control}” as the controls"
+        if record.control
+        else ", as one group"
+    )
+    said = f"Of {record.listed:,} people, {count:,} were analysed{compared}. Each scan gave {samples} samples{tr}."
+    if record.scans:
+        sessions = listed(f"{size:,} in “{name}”" for name, size in record.sessions.items())
+        said += f" They had {record.scans:,} scans{f' and several sessions ({sessions})' * bool(sessions)}; the runs of a session were pooled, and a person’s scans stayed in one fold."
+    if record.censored_share:
+        why = (
+            f"a framewise displacement over {limit:g} mm"
+            if (limit := spec.cleaning.scrub)
+            else "being empty or marked as outliers"
+        )
+        said += f" Of the samples, {percent(record.censored_share)} were left out, for {why}."
+    return said
 
 
 def preparation(record: ScanRecord | None, spec: ScansSpec) -> str:
@@ -119,3 +146,20 @@ def preparation(record: ScanRecord | None, spec: ScansSpec) -> str:
     if steps:
         return f"Scans were prepared by {listed(steps)}."
     return "No further cleaning was applied." if record else ""
+
+
+def about_job(record: ScanRecord | None, spec: ScansSpec) -> dict[str, str]:
+    facts = {"Controls": record.control if record else spec.control, "Outcome": spec.outcome}
+    return {name: value for name, value in facts.items() if value}
+
+
+def who_was_scanned(result: Result, record: ScanRecord | None) -> Blocks:
+    found = people(record, result.tables.get("participants"))
+    if (motion := result.tables.get("motion")) is not None:
+        tests = listed(TESTS[each] for each in motion["test"].dropna().unique())
+        note = "Each person counts once. Displacement and translation are in mm, and rotation in degrees."
+        note += f" The p-values compare the groups by {tests}, without correction." * bool(tests)
+        motion = motion.drop(columns="test")
+        motion["p_value"] = motion["p_value"].mask(motion.duplicated(["site", "measure"]))
+        found.append(Table.of("Head motion", motion, note, sd="SD"))
+    return found

@@ -12,6 +12,7 @@ ClassifierName = Literal[
     "nearest_neighbours",
     "gaussian_process",
     "naive_bayes",
+    "bernoulli_naive_bayes",
     "decision_tree",
     "random_forest",
     "extra_trees",

@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessClassifier
 from sklearn.gaussian_process.kernels import RBF
 from sklearn.model_selection import GridSearchCV
-from sklearn.naive_bayes import GaussianNB
+from sklearn.naive_bayes import BernoulliNB, GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
@@ -53,6 +53,8 @@ CLASSIFIERS = {
         GaussianProcessClassifier(optimizer=None), {"kernel": [RBF(1), 30 * RBF(3)]}
     ),
     "naive_bayes": Candidate(GaussianNB(), {"var_smoothing": [1e-6, 0.1]}, True),
+    # It sees whether each feature is above the training mean.
+    "bernoulli_naive_bayes": Candidate(BernoulliNB(), {"alpha": [1, 10]}, True),
     "decision_tree": Candidate(DecisionTreeClassifier(), {"max_depth": [2, 4, 8]}, True),
     "random_forest": Candidate(ensemble.RandomForestClassifier(60), _FOREST, True),
     "extra_trees": Candidate(ensemble.ExtraTreesClassifier(60), _FOREST, True),
@@ -75,57 +77,65 @@ CLASSIFIERS = {
         ensemble.VotingClassifier(_VOTERS, voting="soft"), {"logistic__alpha": [1, 0.01]}, True
     ),
 }
+RIDGE = Candidate(linear_model.Ridge(), {"alpha": [1, 10, 100, 0.1, 0.01]})  # for an outcome
+
+
+class Tuned(NamedTuple):
+    merit: float  # within the training data
+    scores: Floats  # for the held-out rows: higher means a case, or the outcome that is expected
 
 
 def held_out_scores(
     names: Sequence[str],
     training: np.ndarray,
-    labels: Bools,
+    labels: Bools | Floats,
     held_out: np.ndarray,
     seed: int,
     control: Control,
-) -> dict[str, Floats]:
-    """Each classifier's scores for the held-out rows; higher means a case."""
+    person: Ints | None = None,
+) -> dict[str, Tuned]:
+    """For each classifier, or for "ridge". `person` has a number for each training row."""
+    candidates = {name: RIDGE if name == "ridge" else CLASSIFIERS[name] for name in names}
     plain = _standardised(training.astype(np.float64), held_out)
-    turned = plain if all(CLASSIFIERS[name].by_axis for name in names) else _narrowed(*plain)
-    inner = inner_splits(labels, seed)
-    scores = {}
-    with (
-        warnings.catch_warnings(),
-        sklearn.config_context(assume_finite=True, skip_parameter_validation=True),
-    ):
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        for name in names:
-            x, new = plain if CLASSIFIERS[name].by_axis else turned
+    turned = plain if all(each.by_axis for each in candidates.values()) else _narrowed(*plain)
+    inner, found = inner_splits(labels, seed, person), {}
+    # Not in a context, which folds in other threads would leave and so undo.
+    warnings.filterwarnings("ignore", category=ConvergenceWarning)
+    with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
+        for name, candidate in candidates.items():
+            x, new = plain if candidate.by_axis else turned
             if x.any():
-                best = _tuned(CLASSIFIERS[name], x, labels, inner, seed, control)
-                scores[name] = _scores(best, new)
+                search = _search(candidate, x, labels, inner, seed, control)
+                found[name] = Tuned(search.best_score_, _scores(search.best_estimator_, new))
             else:  # nothing varies, so nothing can be learned
-                scores[name] = np.zeros(len(new))
-    return scores
+                found[name] = Tuned(-np.inf, np.full(len(new), labels.mean()))
+    return found
 
 
-def _tuned(
+def _search(
     candidate: Candidate,
     x: Floats,
-    labels: Bools,
+    labels: Bools | Floats,
     splits: list[tuple[Ints, Ints]],
     seed: int,
     control: Control,
 ) -> Any:
-    """The model that does best over the splits, fitted to all rows. Among equals, the first."""
+    """It holds the first of the models that do best over the splits, fitted to all rows."""
     estimator, grid, _ = candidate
     if "random_state" in estimator.get_params():
         estimator = clone(estimator).set_params(random_state=seed)
     if "n_neighbors" in grid:
-        grid = {"n_neighbors": [n for n in grid["n_neighbors"] if n <= len(splits[0][0])]}
+        fewest = min(len(training) for training, _ in splits)
+        grid = {"n_neighbors": [n for n in grid["n_neighbors"] if n <= fewest]}
 
-    def merit(model: Any, held_out: Floats, truth: Bools) -> float:
+    def merit(model: Any, held_out: Floats, truth: np.ndarray) -> float:
         control.report(0)
-        return auc(truth, _scores(model, held_out))
+        scores = _scores(model, held_out)
+        return auc(truth, scores) if truth.dtype == bool else -float(((scores - truth) ** 2).mean())
 
-    search = GridSearchCV(estimator, grid, scoring=merit, cv=splits, error_score="raise")
-    return search.fit(x, labels).best_estimator_
+    return GridSearchCV(estimator, grid, scoring=merit, cv=splits, error_score="raise").fit(
+        x, labels
+    )
 
 
 def _standardised(training: Floats, held_out: np.ndarray) -> tuple[Floats, Floats]:
@@ -152,4 +162,8 @@ def _narrowed(training: Floats, held_out: Floats) -> tuple[Floats, Floats]:
 def _scores(model: Any, new: Floats) -> Floats:
     if hasattr(model, "decision_function"):
         return np.asarray(model.decision_function(new))
-    return np.asarray(model.predict_proba(new)[:, 1])
+    if isinstance(model, BernoulliNB):  # whose probabilities round to 0 and 1, and would tie
+        return np.asarray(np.diff(model.predict_joint_log_proba(new))[:, 0])
+    return np.asarray(
+        model.predict_proba(new)[:, 1] if sklearn.base.is_classifier(model) else model.predict(new)
+    )

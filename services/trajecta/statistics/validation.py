@@ -1,6 +1,6 @@
 """Splitting people into folds, and the AUC over them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 from sklearn.metrics import roc_curve
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import KFold, StratifiedKFold
 
 from trajecta.arrays import Bools, Floats, Ints
 from trajecta.errors import InputError
@@ -37,10 +37,28 @@ def site_folds(is_case: pd.Series[bool], site: pd.Series[str]) -> Ints:
     return np.asarray(pd.factorize(site, sort=True)[0])
 
 
-def inner_splits(is_case: Bools, seed: int) -> list[tuple[Ints, Ints]]:
-    """Training and test rows for tuning, within the training data."""
-    count = min(INNER_FOLDS, is_case.sum(), (~is_case).sum())
-    return list(StratifiedKFold(count, shuffle=True, random_state=seed).split(is_case, is_case))
+def by_person(people: pd.DataFrame, deal: Callable[[pd.DataFrame], Ints]) -> Ints:
+    """Each row's fold, where `deal` gives one to each person's first row."""
+    firsts = people.drop_duplicates("participant")
+    return people["participant"].map(pd.Series(deal(firsts), firsts["participant"])).to_numpy()
+
+
+def inner_splits(
+    labels: Bools | Floats, seed: int, person: Ints | None = None
+) -> list[tuple[Ints, Ints]]:
+    """Training and test rows for tuning within the training data, with a person's together."""
+    _, firsts, place = np.unique(
+        np.arange(len(labels)) if person is None else person, return_index=True, return_inverse=True
+    )
+    own = labels[firsts]
+    splitter = KFold(INNER_FOLDS, shuffle=True, random_state=seed)
+    if own.dtype == bool:
+        count = min(INNER_FOLDS, int(own.sum()), int((own == 0).sum()))
+        splitter = StratifiedKFold(count, shuffle=True, random_state=seed)
+    return [
+        (np.flatnonzero(np.isin(place, training)), np.flatnonzero(np.isin(place, test)))
+        for training, test in splitter.split(own, own)
+    ]
 
 
 def _placements(is_case: Bools, scores: Floats) -> Floats:

@@ -8,6 +8,8 @@ from trajecta.analyses.connectivity_fluctuations.result import Members
 from trajecta.analysis import kept_table
 from trajecta.arrays import Floats
 from trajecta.artifact import Artifact
+from trajecta.connectivity.adjustment import Adjustment
+from trajecta.connectivity.options import Network
 from trajecta.connectivity.record import ScanRecord
 
 
@@ -21,9 +23,11 @@ class Pair:
 
 @dataclass
 class Plan:
-    pairs: list[Pair]
+    pairs: list[Pair]  # for an outcome, its lower and upper half
     record: ScanRecord
     networks: dict[str, Members]
+    completed: dict[str, Network]  # those of the spec
+    table_names: list[str]  # of those that the first step kept
     sha256: str
     warnings: list[str]
 
@@ -44,6 +48,8 @@ class Validated:
 
 
 FEATURES = kept_table("features")
+PEOPLE = Artifact("people", pd.DataFrame)
+ADJUSTMENT = Artifact("adjustment", Adjustment)
 PLAN = Artifact("plan", Plan)
 HOLDOUT = Artifact("holdout", pd.DataFrame)  # by pair and number: who trains and who is tested
 VALIDATED = Artifact("validated", Validated)  # by pair, number and measure

@@ -1,6 +1,7 @@
 """The report of a `connectivity_fluctuations` job."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from trajecta.analyses.connectivity_fluctuations.result import (
 )
 from trajecta.analysis import Overview
 from trajecta.errors import counted
-from trajecta.report import scans
+from trajecta.report import scan_tests, scans
 from trajecta.report.blocks import Report, Table
 from trajecta.report.figures import Axis, Figure, Points, labelled_cells
 from trajecta.report.words import capital, listed, number, percent
@@ -28,18 +29,17 @@ MEASURES = {
 
 
 def build(result: FluctuationsResult) -> Report:
-    predictions = result.table("predictions").rename(
+    finding, outcome = list[str](), result.spec.outcome
+    sections = {"Who was scanned": scans.who_was_scanned(result, result.scans)}
+    predictions = result.tables.get("predictions", pd.DataFrame()).rename(
         columns={"split": "fold", "positive": "is_case", "probability": "score"}
     )
-    has_people = "participants" in result.table_names
-    finding, sections = (
-        [],
-        {
-            "Who was scanned": scans.people(
-                result.scans, result.table("participants") if has_people else None
-            )
-        },
-    )
+    if fits := [
+        (MEASURES[r.features], r, predictions[predictions["measure"] == r.features])
+        for r in result.prediction
+    ]:
+        finding += [scan_tests.about_prediction(name, outcome, row) for name, row, _ in fits]
+        sections["Prediction"] = scan_tests.prediction_blocks(fits, outcome)
     for ours in (each for each in result.contrasts if each.measure == "phi2"):
         alike = [each for each in result.contrasts if each.groups == ours.groups]
         own = predictions[predictions["groups"] == " vs ".join(ours.groups)]
@@ -61,14 +61,49 @@ def build(result: FluctuationsResult) -> Report:
             *[_ranking(ours)] * (len(ours.ranking) > 1),
             *[_splits(ours)] * (len(ours.splits) > 1),
         ]
+    if (tests := result.tables.get("feature_tests")) is not None:
+        if tests["p_adjusted"].notna().any():
+            finding += scan_tests.differences(
+                tests, result.adjusted_for, outcome, "these features", _direction
+            )
+        tests = tests.assign(
+            measure=tests["measure"].map(MEASURES).map(capital),
+            window=tests["window"].replace(0, None).astype("Int64"),
+        )
+        sections["Feature by feature"] = [
+            scan_tests.tests_table("Tests of each feature", tests, outcome)
+        ]
+    finding = finding or [
+        f"The fluctuations of {counted(result.people, 'person', 'people')} were measured, and nothing was compared."
+    ]
+    sections["The features"] = [_means(result)]
     sections["The networks"] = [_networks(result)]
-    about = {"Controls": result.scans.control if result.scans else result.spec.control}
+    about = scans.about_job(result.scans, result.spec)
     return Report(
         "Brain connectivity fluctuations", finding, sections, _methods(result), about=about
     )
 
 
+def _direction(row: Any) -> str:
+    window = f" at {row.window} samples" * bool(row.window)
+    return f"has {'higher' if row.difference > 0 else 'lower'} {MEASURES[row.measure]} in {row.network}{window}"
+
+
+def _means(result: FluctuationsResult) -> Table:
+    own = result.table("features").query("measure == 'phi2'")
+    table = own.pivot_table("value", "network", "window").add_suffix(" samples").reset_index()
+    return Table.of(
+        "Mean Φ² fluctuations by length of window",
+        table,
+        "Lengths do not compare, since Φ² is larger by chance in a shorter window.",
+    )
+
+
 def overview(result: FluctuationsResult) -> Overview:
+    if result.prediction:
+        return Overview(
+            [], scan_tests.prediction_overview(result.prediction).drop(columns="states"), []
+        )
     rows = [
         [
             " vs ".join(each.groups),
@@ -194,7 +229,9 @@ def _members(result: FluctuationsResult, name: str) -> tuple[str, str]:
     """A network's seed and its other regions, in words."""
     network = result.spec.networks[name]
     if members := result.networks.get(name):
-        return listed(members.seed), listed(members.regions)
+        return listed(members.seed) or "for each region, the mean of the rest", listed(
+            members.regions
+        )
     if network.coordinates and network.mask:
         centres = listed(f"({', '.join(map(number, each))})" for each in network.coordinates)
         return (
@@ -236,6 +273,26 @@ def _analysis(result: FluctuationsResult) -> Iterator[str]:
         else ""
     )
     yield f"For comparison, the same was done with Pearson’s correlation, and static Φ² was taken over the whole scan{others}."
+    tests = result.tables.get("feature_tests")
+    if tests is not None and tests["p_adjusted"].notna().any():
+        yield f"The features {scan_tests.about_models(tests, result.adjusted_for, spec.outcome)} The number of samples was allowed for too."
+    if result.contrasts or result.prediction:
+        yield from _validation(result)
+
+
+def _validation(result: FluctuationsResult) -> Iterator[str]:
+    spec, lengths = result.spec, set(result.spec.windows)
+    validation = {
+        "folds": f"{spec.folds} stratified folds",
+        "half_split": "a split in halves",
+        "by_site": "leaving out each site",
+        "cross_site": "training on each site and testing on each other",
+    }[spec.validation]
+    if spec.combat:
+        yield scans.COMBAT
+    if spec.outcome:
+        yield f"“{spec.outcome}” was predicted by ridge regression on each measure’s features, tuned in the training people and validated by {validation}."
+        return
     yield "Features were standardised by the controls that the model was trained on."
     choices = ["single networks and pairs of them"] * (len(spec.networks) > 1) + [
         "lengths of window"
@@ -247,10 +304,4 @@ def _analysis(result: FluctuationsResult) -> Iterator[str]:
         if spec.trials
         else "fitted with fixed settings"
     )
-    validation = {
-        "folds": f"{spec.folds} stratified folds",
-        "half_split": "a split in halves",
-        "by_site": "leaving out each site",
-        "cross_site": "training on each site and testing on each other",
-    }[spec.validation]
     yield f"For each pair of groups, an XGBoost classifier was {tuned}, and validated by {validation}. ROC curves were compared by Venkatraman’s permutation tests."

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from trajecta.analyses.connectivity_fluctuations.spec import FluctuationsSpec, Measure
 from trajecta.analysis import Result
 from trajecta.connectivity.record import ScanRecord
+from trajecta.statistics.prediction import Prediction
 
 
 class Ranked(BaseModel):
@@ -52,7 +53,9 @@ class RocTest(BaseModel):
 class Members(BaseModel):
     """The regions of a network that had a signal in everyone."""
 
-    seed: list[str] = Field(description="Their mean was the seed's series.")
+    seed: list[str] = Field(
+        description="Their mean was the seed's series; with none, that of the rest."
+    )
     regions: list[str] = Field(description="The others.")
 
 
@@ -65,6 +68,8 @@ class FluctuationsResult(Result):
     networks: dict[str, Members] = Field({}, description="Of time courses; empty for images.")
     contrasts: list[Contrast] = Field(description="One for each pair of groups and each measure.")
     roc_tests: list[RocTest] = Field(description="Between measures, and between sites.")
+    prediction: list[Prediction] = Field([], description="Of an outcome, by each measure.")
+    adjusted_for: list[str] = Field([], description="In the table feature_tests.")
     spec: FluctuationsSpec = Field(description="With its defaults filled in.")
 
 

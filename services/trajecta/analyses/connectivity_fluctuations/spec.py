@@ -1,22 +1,43 @@
 """The spec of `connectivity_fluctuations`."""
 
+import math
 from typing import Annotated, ClassVar, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from trajecta.analysis import Inputs, Step
+from trajecta.connectivity.fluctuations.networks import (
+    network_columns,
+    network_in_images,
+    offered_networks,
+)
 from trajecta.connectivity.options import (
     LEAST_GROUP,
+    SECONDS_A_VOLUME,
     Network,
     ScansSpec,
-    image_in,
+    check_combat,
     require_sites,
 )
-from trajecta.errors import InputError
+from trajecta.errors import InputError, some
+from trajecta.io.summary import Scans, Summary
 from trajecta.schema import Options
 
 Measure = Literal["phi2", "pearson", "static", "other"]
 LEAST_WINDOWS = 3
+# Seconds of one core: for a round of boosting, and for a sample of a region in a length of window.
+BY_ROUND, BY_SAMPLE = 8e-5, 5e-8
+
+
+def _by_name(networks: object) -> object:
+    is_names = isinstance(networks, list) and all(isinstance(each, str) for each in networks)
+    return {name: {} for name in networks} if isinstance(networks, list) and is_names else networks
+
+
+Networks = Annotated[
+    dict[str, Network],
+    BeforeValidator(_by_name, json_schema_input_type=dict[str, Network] | list[str]),
+]
 
 
 class OtherFeatures(Options):
@@ -36,8 +57,8 @@ class FluctuationsSpec(ScansSpec):
     )
 
     analysis: Literal["connectivity_fluctuations"] = Field(description="The kind of job.")
-    networks: dict[str, Network] = Field(
-        min_length=1, max_length=20, description="Each by its name."
+    networks: Networks = Field(
+        {}, max_length=20, description="Each by its name, or just the names."
     )
     windows: list[Annotated[int, Field(ge=5, le=100)]] = Field(
         [5, 10, 15, 20, 25],
@@ -53,6 +74,7 @@ class FluctuationsSpec(ScansSpec):
     trials: int = Field(
         20, ge=0, le=1000, description="Of Optuna's search; 0 keeps fixed settings."
     )
+    combat: bool = Field(False, description="Take the sites' effects out of the features first.")
     compare_with: OtherFeatures | None = Field(
         None, description="Other features, to compare with the fluctuations."
     )
@@ -70,20 +92,20 @@ class FluctuationsSpec(ScansSpec):
         other = self.compare_with and self.compare_with.dataset
         return super().datasets() + ([other] if other else [])
 
+    def completed_networks(self, summary: Summary) -> dict[str, Network]:
+        """With the seeds and masks of images that go by a network's name."""
+        if (scans := self.scans(summary)).regions:
+            return self.networks
+        return {name: network_in_images(name, each, scans) for name, each in self.networks.items()}
+
     def check(self, inputs: Inputs) -> None:
         scans = self.scans(summary := inputs.summary(self.required_dataset()))
+        if not self.networks:
+            offered = offered_networks(scans)
+            among = f"Choose among {some(offered, 20)}, or give" if offered else "Give"
+            raise InputError(f"{among} each network's seed and regions.", field="networks")
         for name, network in self.networks.items():
-            if scans.regions:
-                if not all(network.columns(scans)):
-                    raise InputError(
-                        f"{name!r} needs a seed, and regions besides it.", field="networks"
-                    )
-            elif network.coordinates and network.mask:
-                image_in(scans, network.mask)
-            else:
-                raise InputError(
-                    f"For images, {name!r} needs coordinates and a mask.", field="networks"
-                )
+            (network_columns if scans.regions else network_in_images)(name, network, scans)
         samples = scans.shortest - self.cleaning.drop_volumes
         if samples < LEAST_WINDOWS * max(self.windows):
             raise InputError(
@@ -92,13 +114,36 @@ class FluctuationsSpec(ScansSpec):
             )
         if self.splits_sites:
             require_sites(scans, "validation")
+        if self.combat:
+            check_combat(scans, self.splits_sites, "combat")
         least = max(LEAST_GROUP, self.folds if self.validation == "folds" else 0)
-        if min(scans.groups.values()) < least:
+        if self.outcome and sum(scans.groups.values()) < 2 * least:
+            raise InputError(f"That needs {2 * least} people or more.", field="dataset")
+        if len(scans.groups) > 1 and min(scans.groups.values()) < least:
             raise InputError(f"Each group needs {least} people or more.", field="dataset")
         if other := self.compare_with:
             table = inputs.summary(other.dataset) if other.dataset else summary
             for name in ["participant_id", *other.columns] if other.dataset else other.columns:
                 table.column(name, "compare_with")
+        advice = "Use fewer networks, lengths of window, folds or trials."
+        inputs.require(self._seconds(scans), 24 * scans.samples * scans.regions, advice, "networks")
+
+    def _seconds(self, scans: Scans) -> float:
+        """Roughly. An image's networks are taken to have 2,000 voxels each."""
+        networks, lengths = len(self.networks), len(set(self.windows))
+        members = scans.regions or 2000 * networks
+        by_sample = BY_SAMPLE * members * (2 + lengths) + SECONDS_A_VOLUME * (not scans.regions)
+        splits = (
+            len(scans.sites)
+            if self.splits_sites
+            else self.folds
+            if self.validation == "folds"
+            else 1
+        )
+        choices = (2 * lengths + 1) * math.comb(networks + 1, 2)
+        rounds = 3 * (20 * choices + 200 * self.trials * len(self.measures))
+        boosting = math.comb(len(scans.groups), 2) * splits * rounds * BY_ROUND
+        return by_sample * scans.samples + boosting * (0.7 + sum(scans.groups.values()) / 1000)
 
 
 SPEC = FluctuationsSpec

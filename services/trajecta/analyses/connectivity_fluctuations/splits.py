@@ -11,7 +11,7 @@ from trajecta.statistics.validation import LEAST_TRAINING, stratified_folds
 
 
 def holdouts(people: pd.DataFrame, groups: list[str], spec: FluctuationsSpec) -> list[pd.DataFrame]:
-    """For each model to train, a table of everyone. Splits that lack either group are left out.
+    """For each model to train, a row for each person. Splits that lack either group are left out.
 
     `trains` marks the training set, `scales` the controls that features are z-scored on, and
     `split` names a person's test set, or is empty.

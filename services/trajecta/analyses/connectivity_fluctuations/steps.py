@@ -1,76 +1,78 @@
 """The analysis as steps: features once, then each contrast, measure and split, then the tests."""
 
 import itertools
-from typing import NamedTuple
+from collections import defaultdict
 
 import numpy as np
 import pandas as pd
 import xgboost
 
 from trajecta.analyses.connectivity_fluctuations import artifacts, summary
-from trajecta.analyses.connectivity_fluctuations.result import FluctuationsResult, Members
+from trajecta.analyses.connectivity_fluctuations.measuring import measure_study
+from trajecta.analyses.connectivity_fluctuations.result import Contrast, FluctuationsResult, RocTest
 from trajecta.analyses.connectivity_fluctuations.spec import FluctuationsSpec
 from trajecta.analyses.connectivity_fluctuations.splits import holdouts
 from trajecta.analysis import Result, Split, Step, Workspace, kept_table, library_versions
+from trajecta.connectivity.adjustment import Adjustment, choose_adjustment
+from trajecta.connectivity.comparisons import tabulate
 from trajecta.connectivity.fluctuations import features
 from trajecta.connectivity.fluctuations.boosting import choose_and_predict
-from trajecta.connectivity.people import about_lengths, read_people, read_study
-from trajecta.connectivity.record import Cleaned, participants_table, record_scans
+from trajecta.connectivity.head_motion import about_motion, compare_motion
+from trajecta.connectivity.people import about_lengths, halves
+from trajecta.connectivity.record import ScanRecord, participants_table, record_scans, who
 from trajecta.errors import InputError, some
-from trajecta.io.scans.dataset import ImageScans, TimeCourses
-from trajecta.io.scans.regions import describe_regions
-lazy from trajecta.connectivity.extraction import Images, network_signals
+from trajecta.statistics.adjusted import compare_many
+from trajecta.statistics.classifiers import held_out_scores
+from trajecta.statistics.prediction import Prediction
 
 Work = Workspace[FluctuationsSpec]
 
 RANKED = 30  # options shown in the summary; the table has all
 
 
-class Measured(NamedTuple):
-    people: pd.DataFrame
-    features: pd.DataFrame
-    samples: list[int]
-    cleaned: Cleaned
-    networks: dict[str, Members]
-    warnings: list[str]
-
-
-def prepare(work: Work) -> Split:
+def prepare(work: Work) -> Split | Result:
     spec, dataset = work.spec, work.scans(work.spec.required_dataset())
-    scans = spec.scans(dataset.summary)
-    measured = (
-        _of_images(work, dataset) if isinstance(dataset, ImageScans) else _of_courses(work, dataset)
+    study, networks = measure_study(dataset, spec, work.control)
+    people, record = study.people, record_scans(spec, dataset, study)
+    adjustment = choose_adjustment(dataset.participants, study, spec)
+    table = features.measured(people[who(people)], study.by_session())
+    tables = {
+        "participants": participants_table(dataset, study, spec),
+        "feature_tests": _test_features(table, people, adjustment, spec.seed),
+        "motion": compare_motion(dataset.participants, study),
+    }
+    if other := spec.compare_with:
+        source = work.table(other.dataset) if other.dataset else dataset.participants
+        rows = None if other.dataset else study.scans["row"].groupby(study.place).first()
+        others = features.from_columns(
+            people[who(people)], source, "participant_id", other.columns, rows
+        )
+        table = pd.concat([table, others], ignore_index=True)
+    pairs, untested = _plan_holdouts(work, people, record)
+    warnings = spec.about_reading(spec.scans(dataset.summary)) + study.warnings
+    warnings += (
+        about_lengths(people, spec)
+        + adjustment.warnings(people)
+        + about_motion(tables["motion"])
+        + untested
     )
-    people, table, samples, cleaned, networks, warnings = measured
-    warnings += about_lengths(people, samples, spec)
-    control, ids = spec.control_group(scans), people["participant"]
-    groups = [control, *sorted(scans.groups.keys() - {control})]
-    pairs: list[artifacts.Pair] = []
-    untested = []
-    for pair in map(list, itertools.combinations(groups, 2)):
-        if tables := holdouts(people, pair, spec):
-            for number, holdout in enumerate(tables):
-                work.save(artifacts.HOLDOUT.of(len(pairs), number), holdout)
-            pairs.append(artifacts.Pair(pair, len(tables)))
-        else:
-            untested.append(f"No split has enough of {some(pair)} on both sides to compare them.")
-    if not pairs:
-        raise InputError(" ".join(untested), field="validation")
-    warnings = spec.about_reading(scans) + warnings + untested
     if people["tr"].nunique() > 1:
         warnings.append("TRs differ, and windows are in samples, so they last differently long.")
-    if other := spec.compare_with:
-        source, key = dataset.participants, spec.participants.id or scans.id_column
-        if other.dataset:
-            source, key = work.table(other.dataset), "participant_id"
-        others = features.from_columns(ids, source, key, other.columns)
-        table = pd.concat([table, others], ignore_index=True)
-    work.save(artifacts.FEATURES, table)
-    record = record_scans(spec, dataset, people, samples, cleaned)
-    work.save(
-        artifacts.PLAN, artifacts.Plan(pairs, record, networks, dataset.summary.sha256, warnings)
+    tables = {name: each for name, each in ({"features": table} | tables).items() if len(each)}
+    for name, each in tables.items():
+        work.save(kept_table(name), each)
+    work.save(artifacts.PEOPLE, people)
+    work.save(artifacts.ADJUSTMENT, adjustment)
+    plan = artifacts.Plan(
+        pairs,
+        record,
+        networks,
+        spec.completed_networks(dataset.summary),
+        list(tables),
+        dataset.summary.sha256,
+        warnings,
     )
-    work.save(kept_table("participants"), participants_table(dataset, people))
+    work.save(artifacts.PLAN, plan)
     tasks = [
         {"pair": at, "number": number, "measure": measure}
         for at, pair in enumerate(pairs)
@@ -78,89 +80,111 @@ def prepare(work: Work) -> Split:
         for number in range(pair.holdouts)
     ]
     parts = [Step.of(validate, "classifying", 0.85 / len(tasks), **task) for task in tasks]
-    return Split(parts, Step.of(conclude, "comparing ROC curves", 0.05))
-
-
-def _of_images(work: Work, dataset: ImageScans) -> Measured:
-    spec, people = work.spec, read_people(dataset, work.spec)
-    signals = network_signals(images := Images(dataset, spec, people), spec.networks, work.control)
-    table = features.measured(people["participant"], signals, sorted(set(spec.windows)))
-    return Measured(
-        people, table, list(images.samples.values()), images.cleaned(), {}, images.about_volumes()
+    return (
+        Split(parts, Step.of(conclude, "comparing ROC curves", 0.05), len(parts))
+        if parts
+        else conclude(work)
     )
 
 
-def _of_courses(work: Work, dataset: TimeCourses) -> Measured:
-    spec, scans = work.spec, work.spec.scans(dataset.summary)
-    columns = {name: network.columns(scans) for name, network in spec.networks.items()}
-    needs = [part for parts in columns.values() for part in parts]
-    study = read_study(dataset, spec, work.control, needs)
-    kept = {
-        name: [[column for column in part if study.has_signal[column]] for part in parts]
-        for name, parts in columns.items()
-    }
-    if empty := [name for name, parts in kept.items() if not all(parts)]:
-        message = f"Network {some(empty)} is left without a seed or without regions."
-        raise InputError(" ".join([message, *study.warnings]), field="networks")
-    signals = (
-        {
-            name: (each[:, seed].mean(axis=1), each[:, others])
-            for name, (seed, others) in kept.items()
-        }
-        for each in study.courses
+def _by_session(table: pd.DataFrame, people: pd.DataFrame) -> pd.DataFrame:
+    """A row for each of `people` and a column for each feature."""
+    wide = table.pivot(index=who(people), columns=["measure", "window", "network"], values="value")
+    return wide.reindex(people.set_index(who(people)).index)
+
+
+def _test_features(
+    table: pd.DataFrame, people: pd.DataFrame, adjustment: Adjustment, seed: int
+) -> pd.DataFrame:
+    wide = _by_session(table, people)
+    # Φ² and its spread depend on the number of samples, which censoring lowers.
+    comparisons = adjustment.also("samples", people["samples"].to_numpy(np.float64)).comparisons(
+        people
     )
-    table = features.measured(study.people["participant"], signals, sorted(set(spec.windows)))
-    regions, about_table = describe_regions(scans, study.names)
-    members = {
-        name: Members(
-            seed=[regions[at].name for at in seed], regions=[regions[at].name for at in others]
+    about, values = wide.columns.to_frame(index=False), wide.to_numpy().T
+    tests = tabulate(
+        comparisons, about, lambda each: compare_many([each.of(values)], each.model, seed)
+    )
+    return tests.drop(columns="test")
+
+
+def _plan_holdouts(
+    work: Work, people: pd.DataFrame, record: ScanRecord
+) -> tuple[list[artifacts.Pair], list[str]]:
+    """Also returns a warning for each pair of groups that cannot be compared."""
+    everyone = people.drop_duplicates("participant", ignore_index=True)
+    groups = sorted(record.groups, key=lambda name: name != record.control)
+    if work.spec.outcome:  # whose halves are spread over the splits as groups are
+        is_high, groups = (
+            halves(everyone, np.ones(len(everyone), bool)),
+            ["lower half", "upper half"],
         )
-        for name, (seed, others) in kept.items()
-    }
-    samples = list(map(len, study.courses))
-    return Measured(
-        study.people, table, samples, study.cleaned, members, about_table + study.warnings
-    )
+        everyone = everyone.assign(is_case=is_high, group=np.array(groups)[is_high.astype(int)])
+    pairs, untested = list[artifacts.Pair](), []
+    for pair in map(list, itertools.combinations(groups, 2)):
+        if tables := holdouts(everyone, pair, work.spec):
+            for number, holdout in enumerate(tables):
+                work.save(artifacts.HOLDOUT.of(len(pairs), number), holdout)
+            pairs.append(artifacts.Pair(pair, len(tables)))
+        else:
+            untested.append(f"No split has enough of {some(pair)} on both sides to compare them.")
+    if untested and not pairs:
+        raise InputError(" ".join(untested), field="validation")
+    return pairs, untested
 
 
 def validate(work: Work, pair: int, number: int, measure: str) -> None:
-    spec, table = work.spec, work.load(artifacts.FEATURES)
-    people = work.load(artifacts.HOLDOUT.of(pair, number))
-    wide = (
-        table[table["measure"] == measure]
-        .pivot(index="participant", columns=["window", "network"], values="value")
-        .reindex(people["participant"])
-    )
-    controls = wide[people["scales"].to_numpy()]
+    """Each session is a row to learn from, and a person's predictions are averaged."""
+    spec, table, people = work.spec, work.load(artifacts.FEATURES), work.load(artifacts.PEOPLE)
+    rows = people[["participant", "outcome"]].merge(work.load(artifacts.HOLDOUT.of(pair, number)))
+    wide = _by_session(table[table["measure"] == measure], people)
+    trains, person = rows["trains"].to_numpy(), pd.factorize(rows["participant"])[0]
+    if spec.combat:
+        wide[:] = work.load(artifacts.ADJUSTMENT).harmonise(wide.to_numpy(), people, trains)
+    controls = wide[rows["scales"].to_numpy()]
     spread = controls.std()
     x = ((wide - controls.mean().fillna(0)) / spread.where(spread > 0, 1)).to_numpy()
 
-    windows, networks = zip(*wide.columns, strict=True)
+    _, windows, networks = zip(*wide.columns, strict=True)
     columns = range(len(windows))
-    if measure == "other":
+    if measure == "other" or spec.outcome:
         options = [list(columns)]
     else:  # each network alone and each pair, at one length of window
         pairs = [[a, b] for a, b in itertools.combinations(columns, 2) if windows[a] == windows[b]]
         options = [[at] for at in columns] + pairs
-    trains, positive = people["trains"].to_numpy(), people["positive"].to_numpy()
-    merits, chances = choose_and_predict(
-        options, x[trains], positive[trains], x, spec.trials, spec.seed, work.control
-    )
+    truth, score = ("outcome", "score") if spec.outcome else ("positive", "probability")
+    labels = rows[truth].to_numpy()[trains]
+    if spec.outcome:
+        fitted = held_out_scores(
+            ["ridge"], x[trains], labels, x, spec.seed, work.control, person[trains]
+        )
+        merits, scores = np.zeros(1), fitted["ridge"].scores
+    else:
+        merits, scores = choose_and_predict(
+            options, x[trains], labels, person[trains], x, spec.trials, spec.seed, work.control
+        )
     named = [
         artifacts.FeatureChoice([networks[at] for at in each], int(windows[each[0]]) or None)
         for each in options
     ]
-    tested = people.assign(probability=chances)[people["split"] != ""]
-    predictions = tested[["participant", "site", "positive", "probability", "split"]]
-    predictions = predictions.sort_values("split", kind="stable")
-    validated = artifacts.Validated(named, np.asarray(merits), predictions)
-    work.save(artifacts.VALIDATED.of(pair, number, measure), validated)
+    how = {
+        "site": "first",
+        truth: "mean" if spec.outcome else "first",
+        score: "mean",
+        "split": "first",
+    }
+    tested = rows.assign(**{score: scores})[rows["split"] != ""].groupby("participant").agg(how)
+    predictions = tested.reset_index().sort_values("split", kind="stable")
+    work.save(
+        artifacts.VALIDATED.of(pair, number, measure),
+        artifacts.Validated(named, merits, predictions),
+    )
 
 
 def conclude(work: Work) -> Result:
     spec, plan = work.spec, work.load(artifacts.PLAN)
-    contrasts, roc_tests = [], []
-    tables: dict[str, list[pd.DataFrame]] = {"predictions": [], "roc": [], "ranking": []}
+    contrasts, roc_tests, fits = list[Contrast](), list[RocTest](), list[Prediction]()
+    tables = defaultdict[str, list[pd.DataFrame]](list)
     for at, pair in enumerate(plan.pairs):
         groups, by_measure = pair.groups, {}
         for measure in spec.measures:
@@ -169,6 +193,10 @@ def conclude(work: Work) -> Result:
                 for number in range(pair.holdouts)
             ]
             predictions = pd.concat([each.predictions for each in outcomes], ignore_index=True)
+            if spec.outcome:
+                fits.append(Prediction.of(predictions.rename(columns={"split": "fold"}), measure))
+                tables["predictions"].append(predictions.assign(measure=measure))
+                continue
             ranking = summary.rank(outcomes[0].choices, [each.merits for each in outcomes])
             contrasts.append(summary.contrast(groups, measure, predictions, ranking[:RANKED]))
             labels = {"groups": " vs ".join(groups), "measure": measure}
@@ -176,7 +204,8 @@ def conclude(work: Work) -> Result:
             tables["roc"].append(summary.curves(predictions).assign(**labels))
             tables["ranking"].append(summary.ranking_table(ranking).assign(**labels))
             by_measure[measure] = predictions
-        roc_tests += summary.compare_curves(groups, by_measure, spec.splits_sites, spec.seed)
+        if by_measure:
+            roc_tests += summary.compare_curves(groups, by_measure, spec.splits_sites, spec.seed)
         work.control.report((at + 1) / len(plan.pairs))
     for name, parts in tables.items():
         work.save(kept_table(name), pd.concat(parts, ignore_index=True))
@@ -194,7 +223,9 @@ def conclude(work: Work) -> Result:
         data_sha256=plan.sha256,
         contrasts=contrasts,
         roc_tests=roc_tests,
-        spec=spec,
+        prediction=fits,
+        adjusted_for=work.load(artifacts.ADJUSTMENT).names(),
+        spec=spec.model_copy(update={"networks": plan.completed}),
         versions=versions | {"xgboost": xgboost.__version__},  # its package has two names
-        table_names=["features", "participants", *tables],
+        table_names=[*plan.table_names, *tables],
     )

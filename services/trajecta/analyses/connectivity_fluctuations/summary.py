@@ -12,7 +12,7 @@ from trajecta.analyses.connectivity_fluctuations.result import Contrast, Held, R
 from trajecta.analyses.connectivity_fluctuations.spec import Measure
 from trajecta.arrays import Floats
 from trajecta.statistics import venkatraman
-from trajecta.statistics.adjusted import are_separable
+from trajecta.statistics.adjusted import LinearModel
 from trajecta.statistics.validation import auc_over_folds, auc_within_sites
 
 
@@ -52,7 +52,7 @@ def contrast(
         splits=splits,
         auc_within_sites=within[0] if within else None,
         auc_within_sites_interval=_widened(*within, predictions) if within else None,
-        is_site=not are_separable(positive[:, None], sites)[0],
+        is_site=not LinearModel(positive[:, None], sites, sites.argmax(axis=1)).are_separable()[0],
         **_performance(predictions),
     )
 

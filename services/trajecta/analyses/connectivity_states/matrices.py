@@ -8,12 +8,12 @@ from scipy.spatial.distance import squareform
 
 from trajecta.analyses.connectivity_states.result import States, StatesResult
 from trajecta.arrays import Floats
+from trajecta.connectivity.states.edge_tests import NO_NETWORK
 from trajecta.report.blocks import Blocks, Table
 from trajecta.report.figures import Axis, Cells, Figure, Line, Mark, segments
 
 MOST_CELLS = 450_000  # of all matrices together
 SIDE_BY_SIDE, MOST_NAMED = 2, 30
-NO_NETWORK = "other"
 
 
 def _regions(result: StatesResult) -> pd.DataFrame:

@@ -6,7 +6,7 @@ import pandas as pd
 from trajecta.analyses.connectivity_states import matrices, wording
 from trajecta.analyses.connectivity_states.result import States, StatesResult
 from trajecta.analysis import Overview
-from trajecta.report import scans
+from trajecta.report import scan_tests, scans
 from trajecta.report.blocks import Blocks, Report, Table, by_cluster
 from trajecta.report.figures import (
     COLOURS,
@@ -31,33 +31,40 @@ MEASURES = {
     "beta_control": "Beta, controls’ state",
     "beta_case": "Beta, patients’ state",
 }
+META_MEASURES = {
+    "distinct": "Distinct meta-states",
+    "changes": "Changes of meta-state",
+    "span": "Greatest distance between two",
+    "distance": "Distance travelled",
+}
+MOST_NETWORK_TESTS = 20
 
 
 def build(result: StatesResult) -> Report:
-    has_people = "participants" in result.table_names
     sections: dict[str, Blocks] = {
-        "Who was scanned": scans.people(
-            result.scans, result.table("participants") if has_people else None
-        ),
+        "Who was scanned": scans.who_was_scanned(result, result.scans),
         "Classification": _classification(result) if result.classification else [],
+        "Prediction": _prediction(result) if result.prediction else [],
     }
     for states in result.states:
         by = f", by {wording.method_name(result, states)}" * (len(result.spec.methods) > 1)
         sections[f"Time in each state{by}"] = [
             *_times(result, states),
-            _group_tests(result, states),
+            *_group_tests(result, states),
             *_nuisances(result, states),
         ]
         sections[f"The states{by}"] = [
             *matrices.figures(result, states),
+            *_network_tests(result, states),
             *_components(result, states),
         ]
     sections["The regions"] = matrices.legend(result)
-    sections["How many states?"] = [_elbow(result)] if result.k_scan else []
+    sections["How many states?"] = [
+        figure for each in result.states for figure in _elbow(result, each)
+    ]
     verdicts = {each.evidence.verdict for each in result.states if each.evidence}
-    about = {
-        "Controls": result.scans.control if result.scans else result.spec.control,
-        "Model": ", ".join(each.id for each in result.states),
+    about = scans.about_job(result.scans, result.spec) | {
+        "Model": ", ".join(each.id for each in result.states)
     }
     verdict = verdicts.pop() if len(verdicts) == 1 else None
     return Report(
@@ -71,8 +78,12 @@ def build(result: StatesResult) -> Report:
 
 
 def overview(result: StatesResult) -> Overview:
-    lines = [f"{len(result.regions)} regions, {result.windows:,} windows."]
+    lines = [
+        f"{len(result.regions)} regions, {result.windows:,} {'windows' if result.spec.needs_windows else 'samples'}."
+    ]
     lines += [said for states in result.states for said in wording.about_states(result, states)]
+    if result.prediction:
+        return Overview(lines, scan_tests.prediction_overview(result.prediction), [])
     rows = [
         [
             row.algorithm or "",
@@ -132,11 +143,49 @@ def _classification(result: StatesResult) -> Blocks:
                 "Each is that of the best classifier." * (len(curves) < len(table)),
             ),
         )
-    return found
+    return found + _folds(result)
+
+
+def _folds(result: StatesResult) -> Blocks:
+    best = {
+        name: max(rows, key=lambda row: row.auc) for name, rows in wording.by_source(result).items()
+    }
+    points = [
+        (area, at)
+        for at, row in enumerate(best.values())
+        for area in row.by_fold
+        if area is not None
+    ]
+    if not points:
+        return []
+    y = Axis.of_names(list(map(capital, best)), downwards=True)
+    marks: list[Mark] = [Points([x for x, _ in points], [at for _, at in points], opacity=0.6)]
+    note = "Small folds scatter widely by chance."
+    return [
+        Figure(
+            "The AUC in each fold",
+            marks,
+            Axis("AUC", ends=(-0.02, 1.02)),
+            y,
+            note,
+            height=90 + 24 * len(best),
+        )
+    ]
+
+
+def _prediction(result: StatesResult) -> Blocks:
+    scored = result.table("predictions").fillna({"method": ""}).groupby(["method", "features"])
+    rows = [
+        (wording.source(result, row), row, scored.get_group((row.method or "", row.features)))
+        for row in result.prediction
+    ]
+    return scan_tests.prediction_blocks(rows, result.spec.outcome)
 
 
 def _times(result: StatesResult, states: States) -> Blocks:
-    groups = list(result.table("statistics", states.id).groupby("group"))
+    table = result.table("statistics", states.id)
+    names = table["group"] + (", " + table["session"] if "session" in table else "")
+    groups = list(table.groupby(names))
     width, figures = 0.8 / len(groups), Blocks()
     for column, title, unit in (
         ("fraction", "Share of time in each state", "Share of time"),
@@ -167,20 +216,52 @@ def _times(result: StatesResult, states: States) -> Blocks:
     return figures
 
 
-def _group_tests(result: StatesResult, states: States) -> Table:
-    tests = result.table("group_tests", states.id)
-    note = f"The difference is the group minus the controls, after adjustment. Dwell times are in {result.time_unit}."
+def _group_tests(result: StatesResult, states: States) -> Blocks:
+    found, outcome = Blocks(), result.spec.outcome
+    if "group_tests" in result.table_names:
+        tests = wording.group_tests(result, states)
+        tests["measure"] = tests["measure"].map(MEASURES)
+        found.append(
+            scan_tests.tests_table(
+                "Group tests", tests, outcome, f"Dwell times are in {result.time_unit}."
+            )
+        )
+    if "meta_state_tests" in result.table_names and len(
+        tests := result.table("meta_state_tests", states.id)
+    ):
+        tests["measure"] = tests["measure"].map(META_MEASURES)
+        note = "The length of each scan is allowed for too, and these tests are corrected among themselves."
+        found.append(scan_tests.tests_table("Tests of meta-states", tests, outcome, note))
+    return found
+
+
+def _network_tests(result: StatesResult, states: States) -> Blocks:
+    if "network_tests" not in result.table_names:
+        return []
+    tests = result.table("network_tests", states.id)
+    shown = tests.loc[
+        tests.assign(size=-tests["effect"].abs())
+        .sort_values(["p_adjusted", "size"])
+        .index[:MOST_NETWORK_TESTS]
+    ]
+    shown = shown.rename(
+        columns={
+            "network_a": "network",
+            "network_b": "with",
+            "higher": "edges_higher",
+            "lower": "edges_lower",
+        }
+    )
+    note = "Single edges count as higher or lower if they hold after correction, or at a false discovery rate of 5%."
     note += (
-        " A row is blank where too few people were ever in the state, or all were alike."
-        * bool(tests["p_value"].isna().any())
+        f" These are the clearest {len(shown)} of {len(tests):,}; the table “network tests” has all."
+        * (len(shown) < len(tests))
     )
-    if "difference" not in tests:  # a stored result of version 0.1
-        tests, note = tests.drop(columns="effect", errors="ignore"), ""
-    table = tests.reindex(
-        columns=["group", "measure", "state", "difference", "effect", "p_value", "p_adjusted"]
-    )
-    table["measure"] = table["measure"].map(MEASURES)
-    return Table.of("Group tests", table, note, effect="Standardised difference")
+    return [
+        scan_tests.tests_table(
+            "Connectivity between networks in each state", shown, result.spec.outcome, note
+        )
+    ]
 
 
 def _nuisances(result: StatesResult, states: States) -> Blocks:
@@ -206,25 +287,38 @@ def _nuisances(result: StatesResult, states: States) -> Blocks:
     ]
 
 
-def _elbow(result: StatesResult) -> Figure:
-    ks, marks = [scan.k for scan in result.k_scan], list[Mark]()
+def _elbow(result: StatesResult, states: States) -> Blocks:
+    """A result of version 0.1 has one scan for all its methods, which is by k-means."""
+    is_own = bool(states.k_scan) or states != result.states[0]
+    scanned = states if is_own else result
+    ks, marks = [scan.k for scan in scanned.k_scan], list[Mark]()
     for field, name, shade in (
         ("dispersion", "Distance within states over that between them", DARK),
         ("silhouette", "Silhouette", GREY),
+        ("bic", "BIC", DARK),
     ):
-        scores = [getattr(scan, field) for scan in result.k_scan]
-        marks += [Line(ks, scores, shade, name), Points(ks, scores, shade)]
-    note = (
-        "By k-means, on the windows where connectivity varies most."
-        + f" The elbow is at k = {result.elbow}." * bool(result.elbow)
-    )
-    return Figure(
-        "Fit by number of states", marks, Axis.of_counts("States (k)", ks), Axis("Score"), note
+        if any(scores := [getattr(scan, field) for scan in scanned.k_scan]):
+            marks += [Line(ks, scores, shade, name), Points(ks, scores, shade)]
+    by = wording.method_name(result, states) if is_own else "k-means"
+    note = f"On a sample of the {wording.frames_of(result, states)}."
+    note += f" The elbow is at k = {scanned.elbow}." * bool(scanned.elbow)
+    return (
+        [
+            Figure(
+                f"Fit by number of states, by {by}",
+                marks,
+                Axis.of_counts("States (k)", ks),
+                Axis("Score"),
+                note,
+            )
+        ]
+        if marks
+        else []
     )
 
 
 def _components(result: StatesResult, states: States) -> Blocks:
-    table = result.table("pca", states.id)
+    table, frames = result.table("pca", states.id), wording.frames_of(result, states)
     table = table[:: 1 + len(table) * len(result.states) // (PLOTTED_WINDOWS + 1)]
     marks: list[Mark] = [
         Points(
@@ -239,10 +333,10 @@ def _components(result: StatesResult, states: States) -> Blocks:
     ]
     return [
         Figure(
-            "Windows on their principal components",
+            f"{capital(frames)} on their principal components",
             marks,
             Axis("First component"),
             Axis("Second component"),
-            f"{len(table):,} of {result.windows:,} windows.",
+            f"A sample of {len(table):,}.",
         )
     ]

@@ -1,39 +1,25 @@
 """The spec of `connectivity_states`."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
+from trajecta.analyses.connectivity_states.capacity import estimate
+from trajecta.analyses.connectivity_states.options import Classify, StatesOptions
 from trajecta.analysis import Inputs, Step, Workspace
-from trajecta.connectivity.options import LEAST_GROUP, Regions, WindowsSpec, image_in, require_sites
-from trajecta.connectivity.states.methods import (
-    DEFAULT_ALGORITHM,
-    METHODS,
-    AnyStateMethod,
-    StateMethod,
+from trajecta.connectivity.options import (
+    LEAST_GROUP,
+    SECONDS_A_VOLUME,
+    check_combat,
+    columns_of,
+    image_in,
+    require_sites,
 )
 from trajecta.errors import InputError
 from trajecta.io.summary import Scans
-from trajecta.schema import Options
-from trajecta.statistics.classifier_names import ClassifierName
-
-Feature = Literal["sequence", "statistics", "betas", "static"]
 
 
-class Classify(Options):
-    features: list[Feature] = Field(["betas", "static"], description="static always runs.")
-    classifiers: list[ClassifierName] = Field(
-        ["svm"], min_length=1, description="Each is tuned within the training folds."
-    )
-    folds: Annotated[int, Field(ge=2, le=100)] | Literal["by_site"] = Field(
-        10, description="How many folds of people; by_site leaves one site out at a time."
-    )
-    covariates: list[str] | None = Field(
-        None, description="For the baseline; by default those adjusted for."
-    )
-
-
-class StatesSpec(WindowsSpec):
+class StatesSpec(StatesOptions):
     """Find connectivity states, and tell patients from controls by them without leakage."""
 
     first_step: ClassVar[Step] = Step(
@@ -41,21 +27,6 @@ class StatesSpec(WindowsSpec):
     )
 
     analysis: Literal["connectivity_states"] = Field(description="The kind of job.")
-    regions: Regions | None = Field(
-        None, description="For images: where the time courses come from."
-    )
-    methods: list[AnyStateMethod] = Field(
-        [METHODS[DEFAULT_ALGORITHM].model_validate({})],
-        min_length=1,
-        max_length=20,
-        description="The ways of clustering the windows.",
-    )
-    adjust_for: list[str] | None = Field(
-        None, max_length=100, description="For group tests; by default site, age, sex and motion."
-    )
-    classify: Classify | None = Field(
-        Classify(), description="How to tell patients from controls; null skips that."
-    )
 
     def check(self, inputs: Inputs) -> None:
         scans = self.scans(summary := inputs.summary(self.required_dataset()))
@@ -65,53 +36,50 @@ class StatesSpec(WindowsSpec):
             raise InputError("Images need it, and time courses do not take it.", field="regions")
         if name := self.regions and (self.regions.atlas or self.regions.template):
             image_in(scans, name)
-        if 0 < scans.regions < 3:
+        regions = scans.regions and (len(set(columns_of(self.keep, scans))) or scans.regions)
+        if 0 < regions < 3:
             raise InputError("States need three regions or more.", field="dataset")
-        if self.classify:
-            self.check_folds(self.classify, scans)
-            for name in self.classify.covariates or []:
+        if options := self.validation(scans.groups):
+            self.check_folds(options, scans)
+            for name in options.covariates or []:
                 summary.column(name, "classify.covariates")
-        for name in self.adjust_for or []:
-            summary.column(name, "adjust_for")
-        self.check_size(scans.samples, scans.regions, inputs.memory)
+            if "meta_states" in options.features and {m.frames for m in self.methods} == {
+                "samples"
+            }:
+                raise InputError("hmm has no meta-states.", field="classify.features")
+        self.check_size(scans, regions or (self.regions and self.regions.ica) or 3, inputs)
 
-    def check_size(self, samples: int, regions: int, memory: int) -> None:
-        """For images, the regions are known only once the job runs."""
-        windows, edges = samples / self.step, regions * (regions - 1) // 2
+    def check_size(self, scans: Scans, regions: int, inputs: Inputs) -> None:
+        """For an atlas or a template, the regions are known only once the job runs."""
         for method in self.methods:
-            model = method.model_class
-            if method.components == "all" and edges > model.most_features:
-                message = f"{method.algorithm} takes up to {model.most_features:,} edges."
+            width = regions * (regions - 1) // 2 if method.frames == "windows" else regions
+            if method.components == "all" and width > (most := method.model_class.most_features):
+                message = f"{method.algorithm} takes up to {most:,} edges."
                 raise InputError(f"{message} Give it a number of components.", field="methods")
-        normalised = {method.distance_class for method in self.methods if method.normalises}
-        needed = 4 * windows * edges * (1 + len(normalised))
-        needed += max(_bytes_to_fit(method, windows, edges) for method in self.methods)
-        if needed > memory:
-            raise InputError(
-                f"About {windows:,.0f} windows of {edges:,} edges need {needed / 1e9:.1f} GB; "
-                f"a job may use {memory / 1e9:.1f} GB. Use a larger step or fewer regions.",
-                field="step",
-            )
+        options = self.validation(scans.groups)
+        folds = (
+            0 if not options else len(scans.sites) if options.folds == "by_site" else options.folds
+        )
+        people = max(scans.samples // scans.longest, sum(scans.groups.values()))
+        needs = estimate(self, scans.samples, people, regions, folds)
+        passes = 0 if not self.regions else 3 if self.regions.ica else 1
+        seconds = needs.seconds + passes * SECONDS_A_VOLUME * scans.samples
+        advice = "Use a larger step, or fewer regions, methods or folds."
+        inputs.require(seconds, needs.shared + needs.own, advice, "step")
 
     def check_folds(self, classify: Classify, scans: Scans) -> None:
-        controls = scans.groups[self.control_group(scans)]
-        fewest = min(controls, sum(scans.groups.values()) - controls)
         if classify.folds == "by_site":
             require_sites(scans, "classify.folds")
+        if classify.combat:
+            check_combat(scans, classify.folds == "by_site", "classify.combat")
+        everyone = sum(scans.groups.values())
+        controls = scans.groups.get(str(self.control_group(scans)), everyone // 2)
         least = max(LEAST_GROUP, 0 if classify.folds == "by_site" else classify.folds)
-        if fewest < least:
-            raise InputError(
-                f"That needs {least} controls and {least} patients.", field="classify.folds"
+        if min(controls, everyone - controls) < least:
+            who = (
+                f"{2 * least} people" if self.outcome else f"{least} controls and {least} patients"
             )
-
-
-def _bytes_to_fit(method: StateMethod, windows: float, edges: int) -> float:
-    model, distance = method.model(), method.chosen_distance()
-    features = edges if method.components == "all" else method.components
-    # A matrix takes 2 n² bytes in float32, and a copy in float64 twice as many again.
-    is_compact = model.takes_float32 and method.components == "all"
-    matrices = (2 if is_compact else 6) * windows**2 * model.matrices(distance)
-    return matrices + model.cost(int(windows), features, distance).bytes
+            raise InputError(f"That needs {who}.", field="classify.folds")
 
 
 SPEC = StatesSpec

@@ -7,7 +7,7 @@ import numpy as np
 import optuna
 import xgboost
 
-from trajecta.arrays import Bools, Floats
+from trajecta.arrays import Bools, Floats, Ints
 from trajecta.control import Control
 from trajecta.statistics.validation import auc, inner_splits
 
@@ -21,6 +21,7 @@ def choose_and_predict(
     options: Sequence[list[int]],
     x: Floats,
     labels: Bools,
+    person: Ints,
     new: Floats,
     trials: int,
     seed: int,
@@ -30,7 +31,7 @@ def choose_and_predict(
 
     An option is a list of columns. They are ranked with fixed settings, and only the best is tuned.
     """
-    splits = inner_splits(labels, seed)
+    splits = inner_splits(labels, seed, person)
 
     def folds_of(columns: list[int]) -> list[_Fold]:
         chosen = x[:, columns]

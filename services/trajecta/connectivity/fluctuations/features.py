@@ -1,6 +1,6 @@
-"""Everyone's features, as a table of `participant`, `measure`, `window`, `network` and `value`."""
+"""Everyone's features, as a table of who, `measure`, `window`, `network` and `value`."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -12,44 +12,80 @@ from trajecta.errors import InputError, some
 from trajecta.io.scans.participants import texts
 from trajecta.io.tables.table import Table
 
-Signals = dict[str, tuple[Floats, Floats]]  # by network: the seed, and a column for each region
+# By network: seeds as (samples, seeds), and the regions of each as (samples, seeds, regions).
+Signals = dict[str, tuple[Floats, Floats]]
+# Of one scan, by measure, length of window and network: a value for each window.
+Dependence = dict[tuple[str, int, str], Floats]
 
 
-def measured(ids: pd.Series[str], signals: Iterable[Signals], lengths: list[int]) -> pd.DataFrame:
+def signals_of(courses: Floats, seed: list[int], others: list[int]) -> tuple[Floats, Floats]:
+    """Without a seed, each region has the mean of the rest for one."""
+    regions = courses[:, others]
+    if seed:
+        return courses[:, seed].mean(axis=1, keepdims=True), regions[:, None]
+    return (regions.sum(axis=1, keepdims=True) - regions) / (len(others) - 1), regions[:, :, None]
+
+
+def dependence(signals: Signals, lengths: list[int]) -> Dependence:
+    """The length 0 stands for the whole scan."""
+    found = {}
+    for network, (seeds, regions) in signals.items():
+        found["static", 0, network] = _by_window(in_windows, seeds, regions, len(seeds))
+        for length in lengths:
+            for name, measure in (("phi2", in_windows), ("pearson", _pearson)):
+                found[name, length, network] = _by_window(measure, seeds, regions, length)
+    return found
+
+
+def measured(who: pd.DataFrame, sessions: list[list[Dependence]]) -> pd.DataFrame:
+    """The windows of a session's runs are pooled."""
     rows = [
-        (person, kind, window, network, value)
-        for person, networks in zip(ids, signals, strict=True)
-        for network, (seed, regions) in networks.items()
-        for (kind, window), value in _measure(seed, regions, lengths).items()
+        (*person, measure, length, network, pooled.std(ddof=1) if length else pooled.mean())
+        for person, runs in zip(who.itertuples(index=False), sessions, strict=True)
+        for measure, length, network in runs[0]
+        for pooled in [np.concatenate([run[measure, length, network] for run in runs])]
     ]
-    return pd.DataFrame(rows, columns=["participant", "measure", "window", "network", "value"])
+    return pd.DataFrame(rows, columns=[*who, "measure", "window", "network", "value"])
 
 
-def from_columns(ids: pd.Series[str], table: Table, key: str, columns: list[str]) -> pd.DataFrame:
-    """Each column stands in for a network, under the measure `other`."""
+def from_columns(
+    who: pd.DataFrame, table: Table, key: str, columns: list[str], rows: pd.Series[int] | None
+) -> pd.DataFrame:
+    """Each column stands in for a network, under the measure `other`.
+
+    `rows` are those of each session in the participants table. Another table has one for a person.
+    """
     values = {
         name: table.numbers(table.summary.column(name, "compare_with")).values for name in columns
     }
-    listed = pd.Index(texts(table, key), name="participant")
-    if len(wrong := listed[listed.duplicated()].union(pd.Index(ids).difference(listed))):
-        raise InputError(
-            f"Participant {some(wrong)} needs exactly one row there.", field="compare_with"
-        )
-    wide = pd.DataFrame(values, listed).loc[ids.tolist()]
+    if rows is None:
+        listed, ids = pd.Index(texts(table, key)), pd.Index(who["participant"])
+        if len(wrong := listed[listed.duplicated()].union(ids.difference(listed))):
+            raise InputError(
+                f"Participant {some(wrong)} needs exactly one row there.", field="compare_with"
+            )
+        rows = pd.Series(listed.get_indexer(ids))
+    wide = pd.DataFrame(values).iloc[rows].set_index(pd.MultiIndex.from_frame(who))
     long = wide.melt(var_name="network", ignore_index=False).reset_index()
     return long.assign(measure="other", window=0)
 
 
-def _measure(seed: Floats, regions: Floats, lengths: list[int]) -> dict[tuple[str, int], float]:
-    """By measure and window length, which is 0 for the whole scan."""
-    found = {("static", 0): float(in_windows(seed[None], regions.T[None]).mean())}
-    for length in lengths:
-        used = len(seed) // length * length
-        x = seed[:used].reshape(-1, length)
-        ys = for_kernel(regions[:used].reshape(len(x), length, -1).transpose(0, 2, 1))
-        for name, dependence in (("phi2", in_windows), ("pearson", _pearson)):
-            found[name, length] = float(dependence(x, ys).mean(axis=1).std(ddof=1))
-    return found
+def _by_window(
+    measure: Callable[[Floats, Floats], Floats], seeds: Floats, regions: Floats, length: int
+) -> Floats:
+    """The mean over all seeds and their regions, in each window that the samples fill."""
+    (samples, count, each), windows = regions.shape, len(seeds) // length
+    used = samples - samples % length
+    x = seeds[:used].reshape(windows, length, count).transpose(0, 2, 1).reshape(-1, length)
+    ys = (
+        regions[:used]
+        .reshape(windows, length, count * each)
+        .transpose(0, 2, 1)
+        .reshape(-1, each, length)
+    )
+    return np.asarray(
+        measure(for_kernel(x), for_kernel(ys)).reshape(windows, count * each).mean(axis=1)
+    )
 
 
 @kernel

@@ -6,36 +6,49 @@ import numpy as np
 import pandas as pd
 
 from trajecta.arrays import Ints, Singles, draw
+from trajecta.connectivity.adjustment import Adjustment
+from trajecta.connectivity.record import who
 from trajecta.connectivity.states import features
+from trajecta.connectivity.states.edge_tests import compare_edges
 from trajecta.connectivity.states.fitting import principal_scores
-from trajecta.connectivity.states.group_tests import LinearModel, compare_groups
+from trajecta.connectivity.states.frames import Frames
+from trajecta.connectivity.states.group_tests import (
+    compare_groups,
+    compare_measures,
+    relate_to_nuisances,
+)
+from trajecta.connectivity.states.meta_states import MEASURES, meta_states
 from trajecta.connectivity.states.results import StateTables
 
 PLOTTED_WINDOWS = 5000
 
 
 def describe(
-    windows: Singles,
+    frames: Frames,
     labels: Ints,
-    visited: features.Visited,
-    index: pd.DataFrame,
+    k: int,
     people: pd.DataFrame,
-    model: LinearModel,
+    adjustment: Adjustment,
+    networks: list[str | None],
     seed: int,
 ) -> StateTables:
-    """`index` has each window's `person` and `start`."""
-    person, ids = index["person"].to_numpy(), people["participant"].to_numpy()
-    k = visited.windows.shape[1]
-    sums = features.state_sums(windows, labels, person, k)
-    groups, is_case = sorted(people["group"].unique()), people["is_case"].to_numpy()
-    members = np.array([np.ones(len(ids), bool), *(people["group"] == group for group in groups)])
+    visited, connectivity = (
+        features.visits_to_states(labels, frames, k),
+        frames.connectivity(labels, k),
+    )
+    groups, everyone = sorted(people["group"].unique()), np.ones(len(people), bool)
+    members = np.array([everyone, *(people["group"] == group for group in groups)])
+    named, comparisons = people[[*who(people), "group"]], adjustment.comparisons(people)
 
     def by_person(values: dict[str, Any], *axes: str) -> pd.DataFrame:
         shape = next(iter(values.values())).shape
-        who, *places = np.indices(shape).reshape(len(shape), -1)
-        columns = {"participant": ids[who], "group": people["group"].to_numpy()[who]}
+        rows, *places = np.indices(shape).reshape(len(shape), -1)
         flat = {name: each.ravel() for name, each in values.items()}
-        return pd.DataFrame(columns | dict(zip(axes, places, strict=True)) | flat)
+        return (
+            named.iloc[rows]
+            .reset_index(drop=True)
+            .assign(**dict(zip(axes, places, strict=True)), **flat)
+        )
 
     statistics = {"fraction": visited.fraction, "dwell": visited.dwell_if_visited}
     changes = {"changes": visited.changes, "change_rate": visited.change_rate}
@@ -44,18 +57,47 @@ def describe(
         "count": visited.moves.astype(np.int64),
         "share": features.transition_shares(visited.moves),
     }
-    betas = features.betas(sums, visited.windows, is_case[None], members[0])[0]
-    sequences = pd.DataFrame({"participant": ids[person], "start": index["start"], "state": labels})
-    return StateTables(
+    betas = features.betas(connectivity, people["is_case"].to_numpy()[None], everyone)[0]
+    betas = betas[: len(people) * people["is_case"].any()]
+    sequences = people[who(people)].iloc[frames.person].reset_index(drop=True)
+    sequences = sequences.assign(start=frames.index["start"], state=labels)
+    tables = StateTables(
         groups=["all", *groups],
-        means=features.group_means(sums, visited.windows, members),
+        means=features.group_means(connectivity, members),
         sequences=sequences,
         statistics=by_person(statistics | changes, "state"),
         transitions=by_person(moves, "from", "to"),
         betas=by_person({"control": betas[:, :k], "case": betas[:, k:]}, "state"),
-        group_tests=compare_groups(visited, sums, model, seed),
-        pca=sequences.join(_coordinates(windows, seed), how="inner").reset_index(drop=True),
+        group_tests=compare_groups(visited, connectivity, comparisons, seed),
+        pca=sequences.join(_coordinates(frames.clustered, seed), how="inner").reset_index(
+            drop=True
+        ),
     )
+    firsts, others = (
+        ~people["participant"].duplicated(),
+        dict(adjustment.usual.items()) | dict(adjustment.others.items()),
+    )
+    nuisances = pd.DataFrame({"site": people["site"], **others})
+    tables.nuisances = relate_to_nuisances(visited.fraction[firsts], nuisances[firsts])
+    tables.edge_tests, tables.network_tests = compare_edges(
+        connectivity, networks, comparisons, seed
+    )
+    if frames.kind != "windows":
+        centres = frames.centres(labels, k, everyone[frames.person])
+        state, region = np.indices(centres.shape).reshape(2, -1)
+        tables.centres = pd.DataFrame({"state": state, "region": region, "value": centres.ravel()})
+    if (
+        frames.kind != "samples"
+    ):  # whose states differ in spread, which no distance to a centre shows
+        roaming, lengths = meta_states(frames, labels, k, everyone), visited.windows.sum(axis=1)
+        tables.meta_states = named.assign(windows=lengths.astype(int)).join(roaming)
+        # All four grow with the length of a scan, which censoring shortens.
+        by_length = adjustment.also("windows", lengths).comparisons(people)
+        about = pd.DataFrame({"measure": MEASURES})
+        tables.meta_state_tests = compare_measures(
+            roaming.to_numpy(float).T, about, by_length, seed
+        )
+    return tables
 
 
 def _coordinates(windows: Singles, seed: int) -> pd.DataFrame:

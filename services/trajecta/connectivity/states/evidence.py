@@ -13,24 +13,41 @@ import scipy
 from sklearn.metrics import adjusted_rand_score
 
 from trajecta.arrays import Bools, Floats, Ints, Singles
+from trajecta.connectivity.recording import Recording
+from trajecta.connectivity.states.features import group_means
+from trajecta.connectivity.states.frames import Frames
 from trajecta.connectivity.states.results import StateEvidence
+from trajecta.connectivity.windows import Window
 from trajecta.control import Control, library_threads
 from trajecta.errors import InputError, some
 from trajecta.schema import finite, p_text
 from trajecta.statistics.agreement import match_clusters
+from trajecta.statistics.validation import by_person, stratified_folds
 
 LEVEL, FEWEST_PEOPLE = 0.05, 8
 # Surrogates wrap around and are Gaussian, which real stationary scans are not quite. With many
 # people that alone would be significant.
 LEAST_RATIO = 1.15
+STRONG_LINKS = {"spearman_rho": 0.3, "epsilon_squared": 0.15}
+SHORT_WINDOW = 10  # samples, in which the connectivity of states that need no window is followed
 
 
 class Study(NamedTuple):
-    windows: Singles
-    person: Ints  # of each window
-    courses: list[Floats]
-    correlate: Callable[[int, Floats], Singles]  # a scan's windows, as this person's are made
-    find_states: Callable[[Bools], Ints]  # each window's state, learned from these people
+    frames: Frames
+    people: pd.DataFrame
+    recordings: list[Recording]
+    windows: list[Window]  # how each person's were made, if the frames are windows
+    find_states: Callable[[Bools], Ints]  # each frame's state, learned from these people
+
+    def both_windows(self, at: int, rng: np.random.Generator) -> tuple[Singles, Singles]:
+        """One person's, and those of a surrogate."""
+        real = self.recordings[at]
+        stationary = real.by_run(lambda run: surrogate(run.values, rng))
+        if self.frames.kind != "windows":
+            short = Window(SHORT_WINDOW, step=2)
+            return short.slide(real), short.slide(stationary)
+        first, last = np.searchsorted(self.frames.person, [at, at + 1])
+        return self.frames.values[first:last], self.windows[at].slide(stationary)
 
 
 def surrogate(scan: Floats, rng: np.random.Generator) -> Floats:
@@ -45,32 +62,36 @@ def surrogate(scan: Floats, rng: np.random.Generator) -> Floats:
     return np.fft.irfft(spectrum * turns, len(scan), axis=0)
 
 
-def weigh_states(
-    study: Study, labels: Ints, k: int, in_first_half: Bools, seed: int, control: Control
-) -> StateEvidence:
-    if len(in_first_half) < FEWEST_PEOPLE or k < 2:
+def weigh_states(study: Study, labels: Ints, k: int, seed: int, control: Control) -> StateEvidence:
+    people, frames = study.people, study.frames
+    if people["participant"].nunique() < FEWEST_PEOPLE or k < 2:
         return _untested("There are too few people or states")
+    in_first_half = (
+        by_person(people, lambda p: stratified_folds(p["group"], p["site"], 2, seed)) == 0
+    )
     try:
         halves = [(half, study.find_states(half)) for half in (in_first_half, ~in_first_half)]
     except InputError:
         return _untested("Half of the people have too few windows")
     axes, jaccards = [], []
     for half, again in halves:
-        training = half[study.person]
-        centres = _centres(study.windows, np.flatnonzero(training), again)
-        axes.append(scipy.linalg.orth((centres[1:] - centres[0]).T).astype(np.float32))
-        jaccards.append(match_clusters(labels[~training], again[~training], k)[0])
-
-    bounds = np.searchsorted(study.person, np.arange(len(in_first_half) + 1))
+        centres = group_means(frames.connectivity(again, int(again.max()) + 1), half[None])[0]
+        centres = centres[~np.isnan(centres[:, 0])]
+        axes.append(scipy.linalg.orth((centres[1:] - centres[:1]).T))
+        held_out = ~half[frames.person]
+        jaccards.append(match_clusters(labels[held_out], again[held_out], k)[0])
 
     def movements(at: int) -> list[float]:
         """The variance over time along the other half's states: real, and of a surrogate."""
-        stationary = surrogate(study.courses[at], np.random.default_rng([seed, 5, at]))
-        both = study.windows[bounds[at] : bounds[at + 1]], study.correlate(at, stationary)
-        return [float((each @ axes[int(in_first_half[at])]).var(axis=0).sum()) for each in both]
+        both = study.both_windows(at, np.random.default_rng([seed, 5, at]))
+        return [
+            float((each @ axes[int(in_first_half[at])]).var(axis=0).sum()) if len(each) else 0
+            for each in both
+        ]
 
     with library_threads(1):
-        real, stationary = np.array(control.map(movements, range(len(in_first_half)))).T
+        variances = pd.DataFrame(control.map(movements, range(len(people))))
+    real, stationary = variances.groupby(people["participant"]).sum().to_numpy().T
     if (usable := (real > 0) & (stationary > 0)).sum() < FEWEST_PEOPLE:
         return _untested("Too few people have more than one window, or the halves one state")
     logs = np.log(real[usable] / stationary[usable])
@@ -95,33 +116,31 @@ def weigh_states(
     )
 
 
-def _centres(windows: Singles, rows: Ints, labels: Ints) -> Floats:
-    """The mean of these rows in each state that they visit, without a copy of the windows."""
-    own = np.unique(labels[rows], return_inverse=True)[1]
-    sums = np.zeros((own.max() + 1, windows.shape[1]))
-    for row, state in zip(rows, own, strict=True):
-        sums[state] += windows[row]
-    return np.asarray(sums / np.bincount(own)[:, None])
-
-
 def _untested(why: str) -> StateEvidence:
     return StateEvidence(
         verdict="no_evidence", sentence=f"{why} to test whether the states are real."
     )
 
 
-def about_narrow_states(name: str, windows: Floats, people: pd.DataFrame) -> list[str]:
-    """States that are a few people or one site. `windows` counts each person's in each state."""
+def about_narrow_states(name: str, labels: Ints, person: Ints, people: pd.DataFrame) -> list[str]:
+    """States that are a few people or one site."""
     found, site_shares = [], people["site"].value_counts(normalize=True)
-    for state, counts in enumerate(windows.T):
-        if counts.sum() == 0:
-            continue
-        shares = pd.Series(counts / counts.sum(), people["participant"])
-        few = shares.nlargest(3)
-        by_site = shares.groupby(people["site"].to_numpy()).sum()
-        if len(people) >= 12 and few.sum() > max(0.6, 6 / len(people)):
+    count = people["participant"].nunique()
+    for state, frames in people[["participant", "site"]].iloc[person].groupby(labels):
+        few = frames["participant"].value_counts(normalize=True)[:3]
+        by_site = frames["site"].value_counts(normalize=True)
+        if count >= 12 and few.sum() > max(0.6, 6 / count):
             who, share = some(few.index[few > 0.1]), few[few > 0.1].sum()
             found.append(f"State {state} of {name} is {share:.0%} participant {who}.")
         elif by_site.max() > 0.85 and site_shares[site := str(by_site.idxmax())] < 0.65:
             found.append(f"State {state} of {name} is {by_site.max():.0%} site {site!r}.")
     return found
+
+
+def about_nuisances(name: str, related: pd.DataFrame) -> list[str]:
+    is_strong = related["effect"].abs() >= related["effect_measure"].map(STRONG_LINKS)
+    return [
+        f"Time in state {', '.join(map(str, rows['state']))} of {name} goes with {variable!r}, "
+        "which may explain a difference between the groups."
+        for variable, rows in related[is_strong & (related["p_value"] < 0.001)].groupby("variable")
+    ]

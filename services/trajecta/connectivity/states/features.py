@@ -1,11 +1,13 @@
 """What a person's states come to: their statistics, and the betas."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from trajecta.arrays import Bools, Floats, Ints, Singles
+from trajecta.connectivity.options import MOST_CONCATENATED
+from trajecta.connectivity.states.frames import Connectivity, Frames
 
 
 class Visited(NamedTuple):
@@ -23,17 +25,21 @@ class Visited(NamedTuple):
         return np.where(self.windows > 0, self.dwell, np.nan)
 
 
-def visits_to_states(labels: Ints, person: Ints, k: int, window_lasts: Floats) -> Visited:
-    people = len(window_lasts)
-    windows, moves = np.zeros((people, k)), np.zeros((people, k, k))
+def visits_to_states(labels: Ints, frames: Frames, k: int) -> Visited:
+    """A move needs two frames in a row, but a stay goes on across a gap."""
+    person, follows, lasts = frames.person, frames.follows[1:], frames.lasts
+    windows, stays = np.zeros((2, len(lasts), k))
     np.add.at(windows, (person, labels), 1)
-    same = person[1:] == person[:-1]
-    np.add.at(moves, (person[1:][same], labels[:-1][same], labels[1:][same]), 1)
-    stays = windows - np.einsum("pss->ps", moves)
-    dwell = windows / np.maximum(stays, 1) * window_lasts[:, None]
-    total, changes = windows.sum(axis=1), stays.sum(axis=1) - 1
-    rate = changes / (np.maximum(total - 1, 1) * window_lasts)
-    return Visited(windows, windows / total[:, None], dwell, moves, changes, rate)
+    np.add.at(stays, (person, labels), np.diff(person * k + labels, prepend=-1) != 0)
+    moves = np.zeros((len(lasts), k, k))
+    np.add.at(moves, (person[1:][follows], labels[:-1][follows], labels[1:][follows]), 1)
+    dwell = windows / np.maximum(stays, 1) * lasts[:, None]
+    steps = moves.sum(axis=(1, 2))
+    changes = steps - np.einsum("pss->p", moves)
+    rate = changes / (np.maximum(steps, 1) * lasts)
+    return Visited(
+        windows, windows / windows.sum(axis=1, keepdims=True), dwell, moves, changes, rate
+    )
 
 
 def transition_shares(moves: Floats) -> Floats:
@@ -42,41 +48,46 @@ def transition_shares(moves: Floats) -> Floats:
     return np.asarray(np.where(totals > 0, moves / np.maximum(totals, 1), np.eye(moves.shape[1])))
 
 
-def state_sums(windows: Singles, labels: Ints, person: Ints, k: int) -> Singles:
-    """The sum of each person's windows in each state: (people, states, edges)."""
-    cells = (np.ones(len(labels), np.float32), (person * k + labels, np.arange(len(labels))))
-    picks = csr_array(cells, shape=((person[-1] + 1) * k, len(labels)))
-    return np.asarray(picks @ windows).reshape(-1, k, windows.shape[1])
-
-
-def group_means(sums: Singles, counts: Floats, members: Bools) -> Singles:
+def group_means(connectivity: Connectivity, members: Bools) -> Singles:
     """The mean window of each group (a row of `members`) in each state; NaN if it has none."""
+    sums, counts = connectivity
     totals = (members.astype(np.float32) @ sums.reshape(len(sums), -1)).reshape(-1, *sums.shape[1:])
     sizes = (members @ counts).astype(np.float32)
     return np.asarray(totals / np.where(sizes > 0, sizes, np.nan)[:, :, None], np.float32)
 
 
-def betas(sums: Singles, counts: Floats, is_case: Bools, training: Bools) -> Floats:
+def betas(connectivity: Connectivity, is_case: Bools, training: Bools) -> Floats:
     """Each person's mean window, regressed on the controls' and the cases' state centres.
 
     Only the labels of `training` are read. `is_case` has a row for each labelling to try, and the
     result is (labellings, people, 2k).
     """
-    (people, k, edges), labellings = sums.shape, len(is_case)
+    (people, k, edges), labellings = connectivity.sums.shape, len(is_case)
     classes = np.stack([~is_case & training, is_case & training], axis=1).reshape(-1, people)
-    centres = group_means(sums, counts, classes)
-    pooled = np.nan_to_num(group_means(sums, counts, training[None]))
+    centres = group_means(connectivity, classes)
+    pooled = np.nan_to_num(group_means(connectivity, training[None]))
     centres = np.where(np.isnan(centres), pooled, centres)
     design = centres.reshape(labellings, 2 * k, edges).astype(np.float64)
-    means = sums.sum(axis=1, dtype=np.float64) / counts.sum(axis=1, keepdims=True)
     inverse = np.linalg.pinv(design @ design.transpose(0, 2, 1), rcond=1e-10, hermitian=True)
-    projected = (design.reshape(-1, edges) @ means.T).reshape(labellings, 2 * k, people)
+    projected = (design.reshape(-1, edges) @ connectivity.means().T).reshape(
+        labellings, 2 * k, people
+    )
     return np.asarray((inverse @ projected).transpose(0, 2, 1))
 
 
 def sequences(labels: Ints, person: Ints, k: int) -> Floats:
     """States have no order, so each window is k indicators; as far as the shortest scan goes."""
+    shared = labels[_shared_frames(person)]
+    return np.asarray(np.eye(k)[shared].reshape(len(shared), -1))
+
+
+def concatenated(windows: Singles, person: Ints) -> Singles:
+    """Each person's windows in one row, as far as the shortest scan goes; or every n-th of them."""
+    rows = _shared_frames(person)
+    stride = math.ceil(rows.shape[1] * windows.shape[1] / MOST_CONCATENATED)
+    return windows[rows[:, ::stride]].reshape(len(rows), -1)
+
+
+def _shared_frames(person: Ints) -> Ints:
     lengths = np.bincount(person)
-    firsts = np.cumsum(lengths) - lengths
-    shared = labels[firsts[:, None] + np.arange(lengths.min())]
-    return np.asarray(np.eye(k)[shared].reshape(len(lengths), -1))
+    return np.asarray((np.cumsum(lengths) - lengths)[:, None] + np.arange(lengths.min()))

@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import eigh
 
-from trajecta.arrays import Floats, Ints, Singles, draw
+from trajecta.arrays import Bools, Floats, Ints, Singles, draw
+from trajecta.connectivity.states import markov
+from trajecta.connectivity.states.frames import Frames
 from trajecta.connectivity.states.methods import MOST_STATES, StateMethod
 from trajecta.control import Control
 from trajecta.distances.space import RowSpace, Space
@@ -22,37 +24,71 @@ class FoundStates(NamedTuple):
 
 
 def find_states(
-    windows: Singles,
-    training: Ints,
-    exemplars: Ints,
-    method: StateMethod,
-    seed: int,
-    control: Control,
+    frames: Frames, training: Bools, method: StateMethod, seed: int, control: Control
 ) -> FoundStates:
-    """Only the `training` rows, of which `exemplars` are some, shape the states.
-
-    The windows must have been normalised if the method `normalises`.
-    """
-    if len(exemplars) < (method.n_states or 0):
-        exemplars = training
-    everyone: Space = RowSpace(windows, np.arange(len(windows)), method.chosen_distance())
-    if method.components != "all":
-        scores = principal_scores(windows, exemplars, method.components, seed)
-        everyone = Space(Series.from_vectors(scores), everyone.distance)
-    space = everyone.subset(training)
-    space.exemplars = np.searchsorted(training, exemplars)
+    """Only the `training` people shape the states."""
+    is_training = training[frames.person]
     try:
-        model = method.model(seed).fit_space(space, control)
+        if method.frames == "samples":
+            labels, k = _by_chain(frames, is_training, method, seed, control)
+        else:
+            labels, k = _by_clustering(frames, is_training, method, seed, control)
     except FitError as error:
         message = f"{method.algorithm} cannot be fitted: there are too few windows, or too alike."
         raise InputError(message, field="methods") from error
+    sizes = np.bincount(labels[is_training], minlength=k)
+    number = np.argsort(np.argsort(-sizes, kind="stable"))
+    return FoundStates(number[labels], len(sizes), int(number[k]) if len(sizes) > k else None)
+
+
+def chain_samples(frames: Frames, is_training: Bools, method: StateMethod) -> Floats:
+    """All samples, on the principal components of the training ones."""
+    values = frames.values.astype(np.float64)
+    if method.components == "all" or method.components >= values.shape[1]:
+        return values
+    _, axes = np.linalg.eigh(np.cov(values[is_training].T))
+    return np.asarray(values @ axes[:, -method.components :])
+
+
+def _by_chain(
+    frames: Frames, is_training: Bools, method: StateMethod, seed: int, control: Control
+) -> tuple[Ints, int]:
+    samples, follows, k = chain_samples(frames, is_training, method), frames.follows, method.ks[0]
+    starts = method.model_options()["starts"]
+    chain = markov.best_of(
+        samples[is_training], follows[is_training], k, starts, seed, control.silent()
+    )
+    return markov.decode(samples, follows, chain), k
+
+
+def space_of(frames: Frames, exemplars: Ints, method: StateMethod, seed: int) -> Space:
+    """All frames as the method sees them. Any components are those of the exemplars."""
+    vectors, distance = frames.clustered, method.chosen_distance()
+    if method.components == "all":
+        return RowSpace(vectors, np.arange(len(vectors)), distance)
+    scores = principal_scores(vectors, exemplars, method.components, seed)
+    return Space(Series.from_vectors(scores), distance)
+
+
+def _by_clustering(
+    frames: Frames, is_training: Bools, method: StateMethod, seed: int, control: Control
+) -> tuple[Ints, int]:
+    """Noise has the label k."""
+    training = np.flatnonzero(is_training)
+    if len(exemplars := np.flatnonzero(is_training & frames.index["is_exemplar"])) < (
+        method.n_states or 0
+    ):
+        exemplars = training
+    everyone = space_of(frames, exemplars, method, seed)
+    space = everyone.subset(training)
+    space.exemplars = np.searchsorted(training, exemplars)
+    model = method.model(seed).fit_space(space, control)
     k = method.n_states or model.n_clusters_
     if k > MOST_STATES:
         message = f"{method.algorithm} found over {MOST_STATES} states. Give it coarser settings."
         raise InputError(message, field="methods")
 
-    has_noise = bool((model.labels_ < 0).any())
-    labels = np.full(len(windows), -1)
+    labels = np.full(len(everyone), -1)
     labels[training] = np.where(model.labels_ < 0, k, model.labels_)
     if len(others := np.flatnonzero(labels < 0)):
         held_out, quiet = everyone.subset(others), control.silent()
@@ -62,9 +98,7 @@ def find_states(
             labels[others] = held_out.distances_to(centres, quiet).argmin(axis=1)
         else:
             labels[others] = model.predict_space(held_out, quiet)
-    sizes = np.bincount(labels[training], minlength=k + has_noise)
-    number = np.argsort(np.argsort(-sizes, kind="stable"))
-    return FoundStates(number[labels], len(sizes), int(number[k]) if has_noise else None)
+    return labels, k
 
 
 def _centres(space: Space, labels: Ints, control: Control) -> Series:

@@ -1,4 +1,4 @@
-"""The methods that cluster windows into states: the same models that cluster patients."""
+"""The methods that find states: the models that cluster patients, and two that need no window."""
 
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -6,7 +6,7 @@ from pydantic import Field
 
 from trajecta.distances import DISTANCES
 from trajecta.distances.base import Distance
-from trajecta.models import DBSCAN, MODELS, Hierarchical, Model
+from trajecta.models import DBSCAN, MODELS, GaussianMixture, Hierarchical, KMeans, Model
 from trajecta.models.methods import (
     BaseMethod,
     Fields,
@@ -18,6 +18,8 @@ from trajecta.models.methods import (
     tagged_union,
 )
 
+FrameKind = Literal["windows", "samples", "phases"]
+FRAMES: dict[str, FrameKind] = {"hmm": "samples", "leida": "phases"}
 MOST_STATES = 50
 DEFAULT_ALGORITHM = "kmeans"
 
@@ -31,8 +33,9 @@ DEFAULTS: dict[str, dict[str, object]] = {
 K = Annotated[int, Field(ge=2, le=MOST_STATES, description="The number of states.")]
 Components = Annotated[
     Annotated[int, Field(ge=1, le=500)] | Literal["all"],
-    Field(description="Cluster so many principal components of the windows, or all their edges."),
+    Field(description="Take so many principal components, or all edges or regions."),
 ]
+Starts = Annotated[int, Field(ge=1, le=100, description="Starts, of which the likeliest goes on.")]
 # Among so many windows, DBSCAN's settings are not searched.
 DENSITY: Fields = {
     "eps": (
@@ -48,6 +51,10 @@ DENSITY: Fields = {
 
 class StateMethod(BaseMethod):
     components: int | Literal["all"]
+
+    @property
+    def frames(self) -> FrameKind:
+        return FRAMES.get(self.algorithm, "windows")
 
     @property
     def distance_class(self) -> type[Distance]:
@@ -77,19 +84,31 @@ def _fields(model: type[Model]) -> Fields:
     return fields | (DENSITY if model is DBSCAN else {})
 
 
-def _ward() -> type[StateMethod]:
-    """The field's own name for `hierarchical` with that linkage."""
-    fields = {
-        name: field for name, field in _fields(Hierarchical).items() if name in ("k", "components")
-    }
-    fields["linkage"] = choice(["ward"], "Always Ward's."), "ward"
-    return method_class(StateMethod, Hierarchical, "ward", False, fields)
+def _variant(
+    algorithm: str, title: str, model: type[Model], **own: tuple[object, object]
+) -> type[StateMethod]:
+    """A model under the field's own name for one use of it."""
+    fields: Fields = {"k": (K, 5), "components": (Components, "all"), **own}
+    return method_class(StateMethod, model, algorithm, False, fields, title)
 
 
 METHODS = {
     name: method_class(StateMethod, model, name, name == DEFAULT_ALGORITHM, _fields(model))
     for name, model in MODELS.items()
-} | {"ward": _ward()}
+} | {
+    "ward": _variant(
+        "ward", "Ward’s method", Hierarchical, linkage=(choice(["ward"], "Always Ward's."), "ward")
+    ),
+    "leida": _variant("leida", "LEiDA", KMeans, starts=option_fields(KMeans)["starts"]),
+    # It is a mixture whose component follows a Markov chain.
+    "hmm": _variant(
+        "hmm",
+        "a hidden Markov model",
+        GaussianMixture,
+        components=(Components, 20),
+        starts=(Starts, 3),
+    ),
+}
 
 if TYPE_CHECKING:
     AnyStateMethod = StateMethod

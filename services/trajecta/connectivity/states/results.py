@@ -21,11 +21,14 @@ class StateEvidence(BaseModel):
 
 
 class KScore(BaseModel):
-    """How well k-means with this k fits the exemplars."""
+    """How well a method with this k fits a sample of the frames."""
 
     k: int = Field(description="The number of states.")
-    dispersion: float = Field(description="Distance within clusters over distance to the rest.")
-    silhouette: float | None = Field(description="The mean over the exemplars.")
+    dispersion: float | None = Field(
+        None, description="Distance within clusters over that to the rest."
+    )
+    silhouette: float | None = Field(None, description="The mean over the exemplars.")
+    bic: float | None = Field(None, description="Of a hidden Markov model, in place of those two.")
 
 
 @dataclass
@@ -35,7 +38,13 @@ class StateTables:
     sequences: pd.DataFrame
     statistics: pd.DataFrame
     transitions: pd.DataFrame
-    betas: pd.DataFrame
+    betas: pd.DataFrame  # empty unless groups are compared
     group_tests: pd.DataFrame
     pca: pd.DataFrame
-    nuisances: pd.DataFrame | None = None  # results of version 0.1 have none
+    # Results of version 0.1 have none of these.
+    nuisances: pd.DataFrame | None = None
+    edge_tests: pd.DataFrame | None = None
+    network_tests: pd.DataFrame | None = None
+    meta_states: pd.DataFrame | None = None
+    meta_state_tests: pd.DataFrame | None = None
+    centres: pd.DataFrame | None = None

@@ -1,13 +1,15 @@
-"""One person's time courses, from text, `.npy` or `.mat`."""
+"""One person's time courses, from text, `.npy`, `.mat`, GIFT's NIfTI or parcellated CIFTI."""
 
+import importlib.util
 import io
 import itertools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import scipy
+lazy import nibabel
 
 from trajecta.arrays import Bools, Floats
 from trajecta.errors import InputError
@@ -21,9 +23,22 @@ class Courses(NamedTuple):
     matrix: Floats  # as the file has it
     names: list[str] | None = None  # in its header
     empty_cells: int = 0  # that end each row: regions without values, or a stray separator
+    empty_rows: int = 0  # that end the file: censored samples, or a spreadsheet's
+    rows_are_time: bool = False  # by the format
+    tr: float | None = None  # if the file states it
+
+
+def require_imaging() -> None:
+    if not all(map(importlib.util.find_spec, ("nilearn", "picard"))):
+        raise InputError(
+            "NIfTI and CIFTI files need the imaging extra. In Trajecta's folder: "
+            "pip install '.[imaging]'."
+        )
 
 
 def read_courses(data: bytes) -> Courses:
+    if data[4:8] == b"n+2\0" or data[344:348] == b"n+1\0":
+        return _from_nifti(data)
     if not data.startswith((b"\x93NUMPY", b"MATLAB")):
         return _from_text(decode(data)[0])
     try:
@@ -37,9 +52,35 @@ def read_courses(data: bytes) -> Courses:
     return Courses(matrix.astype(np.float64))
 
 
+def _from_nifti(data: bytes) -> Courses:
+    require_imaging()
+    is_cifti = data[4:8] == b"n+2\0"
+    try:
+        image: Any = (nibabel.Cifti2Image if is_cifti else nibabel.Nifti1Image).from_bytes(data)
+        limits.check_bytes(8 * int(np.prod(image.shape, dtype=float)))
+        matrix = image.get_fdata()
+        time, parcels = map(image.header.get_axis, range(2)) if is_cifti else (None, None)
+    except InputError:
+        raise
+    except Exception:  # nibabel has errors of its own
+        raise InputError("The file is damaged or cut off.") from None
+    if max(matrix.shape[2:], default=1) > 1 or matrix.ndim < 2:
+        raise InputError("The file must hold time courses, as the others do, and not an image.")
+    if not is_cifti:
+        return Courses(matrix.reshape(matrix.shape[:2]), rows_are_time=True)
+    if not (
+        isinstance(parcels, nibabel.cifti2.ParcelsAxis)
+        and isinstance(time, nibabel.cifti2.SeriesAxis)
+    ):
+        raise InputError("A CIFTI file must be a parcellated series, a .ptseries.nii.")
+    tr = float(time.step) if time.unit == "SECOND" else None
+    return Courses(matrix, list(map(str, parcels.name)), rows_are_time=True, tr=tr)
+
+
 def _from_matlab(data: bytes) -> np.ndarray:
     listed = scipy.io.whosmat(io.BytesIO(data))
     matrices = [(name, shape) for name, shape, kind in listed if min(shape) > 1 and kind != "char"]
+    matrices = [each for each in matrices if each[0] == "tc"] or matrices  # GIFT's, beside maps
     if len(matrices) != 1:
         raise InputError(f"The file must hold one matrix, and holds {len(matrices)}.")
     name, shape = matrices[0]
@@ -48,7 +89,9 @@ def _from_matlab(data: bytes) -> np.ndarray:
 
 
 def _from_text(text: str) -> Courses:
-    lines = [line for line in text.replace("−", "-").splitlines() if line.strip(" \t,;")]
+    every = [line for line in text.replace("−", "-").splitlines() if line.strip(" ")]
+    is_filled = np.array([bool(line.strip(" \t,;")) for line in every])
+    lines = list(itertools.compress(every, is_filled))
     if len(lines) < 3:
         raise InputError("The file is empty, or has fewer than three rows.")
     middle = len(lines) // 2
@@ -68,7 +111,14 @@ def _from_text(text: str) -> Courses:
         matrix = np.pad(matrix, ((0, 0), (0, len(header) - width)), constant_values=np.nan)
         width = len(header)
     names = [name.strip(' "#') for name in header[-width:]] or None
-    return Courses(*_without_labels(matrix, names), with_empty_cells - width)
+    labelled = len(matrix)
+    matrix, names = _without_labels(matrix, names)
+    # A row of nothing but separators is a censored sample, as pandas writes it.
+    filled, headers = np.flatnonzero(is_filled), len(above) + labelled - len(matrix)
+    places = filled[headers:] - (filled[headers - 1] + 1 if headers else 0)
+    whole = np.full((places[-1] + 1, matrix.shape[1]), np.nan)
+    whole[places] = matrix
+    return Courses(whole, names, with_empty_cells - width, int(len(every) - 1 - filled[-1]))
 
 
 def _cell_by_cell(rows: list[list[str]], width: int, above: int) -> Floats:

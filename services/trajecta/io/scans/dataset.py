@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import IO, NamedTuple
 
 from trajecta.arrays import Floats
+from trajecta.io.scans.motion import Motion
 from trajecta.io.summary import Summary
 from trajecta.io.tables.table import Table
 
@@ -13,13 +14,22 @@ from trajecta.io.tables.table import Table
 class ImageFile(NamedTuple):
     file: str  # its path in the zip
     volumes: int
-    tr: float | None  # if the image states it
     confounds: str | None  # the path of fMRIPrep's file
+
+
+class Run(NamedTuple):
+    """What a scan's files say of it."""
+
+    session: str = ""
+    run: str = ""
+    tr: float | None = None
+    motion: Motion | None = None  # that of an image is read with it
 
 
 @dataclass(frozen=True)
 class Scanned:
-    participants: Table
+    participants: Table  # a person has as many rows as scans
+    runs: list[Run]
 
     @property
     def summary(self) -> Summary:
@@ -28,7 +38,7 @@ class Scanned:
 
 @dataclass(frozen=True)
 class TimeCourses(Scanned):
-    matrices: list[Floats]  # a row for each sample and a column for each region
+    matrices: list[Floats]  # a row for each sample and a column for each region; 0 where empty
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Finding each person's 4-D image and confounds in an archive. Only headers are read here."""
 
-import importlib.util
 import json
 import re
 from pathlib import PurePosixPath
@@ -10,8 +9,10 @@ lazy import nibabel
 
 from trajecta.errors import InputError
 from trajecta.io import limits
+from trajecta.io.scans import names
 from trajecta.io.scans.archive import Archive
 from trajecta.io.scans.dataset import ImageFile
+from trajecta.io.scans.motion import confounds_file
 
 PREPROCESSED = "_desc-preproc_bold.nii"
 TIME_UNITS = {"sec": 1.0, "msec": 1e-3}
@@ -19,14 +20,11 @@ LONGEST_TR = 30  # seconds; anything longer is taken for another unit
 
 
 def is_image(name: str) -> bool:
+    return is_nifti(name) and not (names.GIFT.search(name) or ".ptseries." in name)
+
+
+def is_nifti(name: str) -> bool:
     return name.lower().endswith((".nii", ".nii.gz"))
-
-
-def require_imaging() -> None:
-    if not all(map(importlib.util.find_spec, ("nilearn", "picard"))):
-        raise InputError(
-            "NIfTI images need the imaging extra. In Trajecta's folder: pip install '.[imaging]'."
-        )
 
 
 def in_standard_space(paths: list[PurePosixPath]) -> list[PurePosixPath]:
@@ -42,7 +40,8 @@ def is_in_own_space(name: str) -> bool:
     return space[1] in own if space else PREPROCESSED in name
 
 
-def describe_image(archive: Archive, path: PurePosixPath) -> ImageFile:
+def describe_image(archive: Archive, path: PurePosixPath) -> tuple[ImageFile, float | None]:
+    """Also returns the TR in its header."""
     try:
         with archive.stream(path) as stream:
             start = stream.read(540)
@@ -56,18 +55,20 @@ def describe_image(archive: Archive, path: PurePosixPath) -> ImageFile:
         raise InputError("The image must have four dimensions, the last being time.")
     limits.check_bytes(4 * shape[0] * shape[1] * shape[2] * shape[3])
     tr = float(header.get_zooms()[3]) * TIME_UNITS.get(header.get_xyzt_units()[1], 0)
-    if sidecar := archive.find(path.with_name(path.name.split(".nii")[0] + ".json")):
+    confounds = confounds_file(archive, path)
+    return ImageFile(str(path), shape[3], str(confounds) if confounds else None), tr
+
+
+def stated_tr(archive: Archive, path: PurePosixPath, in_header: float | None) -> float | None:
+    """That of the scan's JSON file comes first. XCP-D has it in that of the denoised image."""
+    tr, stem = in_header or 0, re.sub(r"(\.ptseries)?\.(?!gz$)\w+(\.gz)?$", "", path.name)
+    denoised = f"{names.source(path)}_space-{names.label(path, ('space',))}"
+    stems = [f"{denoised}{grid}_desc-denoised_bold" for grid in ("", "_res-2", "_den-91k")]
+    for sidecar in filter(
+        None, (archive.find(path.with_name(f"{s}.json")) for s in [*stems, stem])
+    ):
         try:
             tr = float(json.loads(archive.read(sidecar)).get("RepetitionTime", tr))
         except ValueError, TypeError, AttributeError:
-            raise InputError("The image's JSON file cannot be read.") from None
-    run = path.name.split("_space-")[0].split("_desc-")[0]
-    # fMRIPrep called them regressors until version 20.2.
-    names = (f"{run}_desc-confounds_{kind}.tsv" for kind in ("timeseries", "regressors"))
-    confounds = next(filter(None, (archive.find(path.with_name(name)) for name in names)), None)
-    return ImageFile(
-        file=str(path),
-        volumes=shape[3],
-        tr=round(tr, 6) if 0 < tr < LONGEST_TR else None,
-        confounds=str(confounds) if confounds else None,
-    )
+            raise InputError("The scan's JSON file cannot be read.") from None
+    return round(tr, 6) if 0 < tr < LONGEST_TR else None

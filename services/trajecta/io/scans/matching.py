@@ -6,20 +6,22 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from trajecta.errors import InputError, some
-from trajecta.io.scans import images
+from trajecta.io.scans import images, names
 from trajecta.io.scans.archive import Archive, safe_path
-from trajecta.io.scans.participants import filled_cells
+from trajecta.io.scans.participants import RUN_NAMES, SESSION_NAMES, filled_cells, first_column
 from trajecta.io.scans.regions import find_regions
 from trajecta.io.summary import Column
 from trajecta.io.tables.table import Table
 
 _TABLE = re.compile(r"(participants|subjects|phenotyp|demograph).*\.(?!json)\w+(\.gz)?")
-_COURSES = (".1d", ".csv", ".tsv", ".txt", ".npy", ".mat")
+_ABOUT_A_SCAN = re.compile(r"confounds|^sub-.*_(motion|outliers|sessions|scans)\.tsv")
+_COURSES = (".1d", ".csv", ".tsv", ".txt", ".npy", ".mat", ".ptseries.nii")
+MOTION_FILE = "motion_file"
 
 
 class Matched(NamedTuple):
     ids: Column
-    paths: dict[int, PurePosixPath]  # by the row's place in the table
+    paths: list[tuple[int, PurePosixPath]]  # each with its row's place in the table
     unlisted: int = 0  # files that are nobody's
 
 
@@ -33,15 +35,16 @@ def find_table(archive: Archive) -> PurePosixPath:
     return tables[0]
 
 
-def match_files(archive: Archive, table: Table, where: PurePosixPath) -> Matched:
+def match_files(archive: Archive, table: Table, where: PurePosixPath, atlas: str | None) -> Matched:
     """By the column `file`, or else by the ids that the files' names hold."""
     own_ids = table.summary.find("participant_id")
     if column := table.summary.find("file"):
-        files = filled_cells(table, column)
-        found = {row: archive.find(where.parent / safe_path(file)) for row, file in files.items()}
-        return Matched(own_ids or column, {row: path for row, path in found.items() if path})
+        found = named_files(archive, table, column, where)
+        return Matched(own_ids or column, [(row, path) for row, path in found.items() if path])
 
-    scans = _scan_files(archive, where)
+    scans = _scan_files(archive, table, where, atlas)
+    if len({names.entities(path).get("gift") for path in scans}) > 1:
+        return _by_gift_numbers(table, scans, own_ids or table.summary.columns[0])
     by_key = defaultdict(list)
     for path in scans:
         for key in _keys(path):
@@ -56,13 +59,8 @@ def match_files(archive: Archive, table: Table, where: PurePosixPath) -> Matched
     # The column that names the most files. Of two, the first: ABIDE's SUB_ID before its FILE_ID.
     columns = [own_ids] if own_ids else table.summary.columns
     ids, named = max(((each, candidates(each)) for each in columns), key=lambda pair: len(pair[1]))
-    paths = {row: images.in_standard_space(found) for row, found in named.items()}
-    cells = filled_cells(table, ids)
-    if several := [cells[row] for row, found in paths.items() if len(found) > 1]:
-        raise InputError(
-            f"Participant {some(several)} has several files. Name one in a column `file`."
-        )
-    chosen = {row: found[0] for row, found in paths.items()}
+    runs = _runs_of_rows(table, ids, named)
+    chosen, cells = {row: found[0] for row, found in runs.items()}, filled_cells(table, ids)
     if odd := _named_unlike_the_rest(table, chosen):
         raise InputError(
             f"{some(chosen[row].name for row in odd)} is named unlike the other scans, so it may "
@@ -70,7 +68,62 @@ def match_files(archive: Archive, table: Table, where: PurePosixPath) -> Matched
             "files in a column `file`."
         )
     used = {path for found in named.values() for path in found}
-    return Matched(ids, chosen, len(set(scans) - used))
+    paths = [(row, path) for row, found in runs.items() for path in found]
+    return Matched(ids, paths, len(set(scans) - used))
+
+
+def named_files(
+    archive: Archive, table: Table, column: Column, where: PurePosixPath
+) -> dict[int, PurePosixPath | None]:
+    files = filled_cells(table, column)
+    return {row: archive.find(where.parent / safe_path(file)) for row, file in files.items()}
+
+
+def _runs_of_rows(
+    table: Table, ids: Column, named: dict[int, list[PurePosixPath]]
+) -> dict[int, list[PurePosixPath]]:
+    """Where a person has several rows, each has the files of its session and run."""
+    cells, runs, several = filled_cells(table, ids), dict[int, list[PurePosixPath]](), []
+    rows_of = Counter(map(_key, cells.values()))
+    columns = {"ses": first_column(table, SESSION_NAMES), "run": first_column(table, RUN_NAMES)}
+    parts = {key: filled_cells(table, column) for key, column in columns.items() if column}
+    for row, paths in named.items():
+        for key, values in parts.items() if rows_of[_key(cells[row])] > 1 else ():
+            paths = [path for path in paths if _is_of(path, key, values.get(row, ""))]
+        files = [images.in_standard_space(each) for each in names.by_run(paths)]
+        several += [cells[row]] * any(len(each) > 1 for each in files)
+        runs |= {row: [each[0] for each in files]} if files else {}
+    if several:
+        raise InputError(
+            f"Participant {some(several)} has several files. Name one in a column `file`, or give "
+            "each a row, with its `session` or `run`."
+        )
+    return runs
+
+
+def _is_of(path: PurePosixPath, key: str, cell: str) -> bool:
+    if (named := names.entities(path).get(key)) is not None:
+        return _key(cell) in (_key(named), _key(f"{key} {named}"))
+    return _key(cell) in _keys(path)
+
+
+def _by_gift_numbers(table: Table, scans: list[PurePosixPath], ids: Column) -> Matched:
+    """GIFT counts the subjects in the order in which it was given them, whatever their ids."""
+    by_number = defaultdict(list)
+    for path in scans:
+        by_number[names.entities(path)["gift"]].append(path)
+    stated = table.summary.find("gift_subject")
+    cells = filled_cells(table, stated or ids)
+    numbers = {row: _key(cell).rpartition(" ")[2] for row, cell in cells.items()}
+    if not stated and set(numbers.values()) != by_number.keys():
+        raise InputError(
+            f"GIFT numbers its {len(by_number):,} subjects in the order of its input, and the ids "
+            "are other numbers. Give the participants a column gift_subject with GIFT's."
+        )
+    named = {row: by_number[number] for row, number in numbers.items() if number in by_number}
+    runs = _runs_of_rows(table, ids, named)
+    paths = [(row, path) for row, found in runs.items() for path in found]
+    return Matched(ids, paths, len(scans) - len(paths))
 
 
 def _named_unlike_the_rest(table: Table, paths: dict[int, PurePosixPath]) -> list[int]:
@@ -93,17 +146,25 @@ def _named_unlike_the_rest(table: Table, paths: dict[int, PurePosixPath]) -> lis
     return [row for row in odd if wording[row] and not paths[row].name.startswith("sub-")]
 
 
-def _scan_files(archive: Archive, table: PurePosixPath) -> list[PurePosixPath]:
-    """fMRIPrep's preprocessed images, or else time courses, or else any images."""
-    tables = table, find_regions(archive)
+def _scan_files(
+    archive: Archive, table: Table, where: PurePosixPath, atlas: str | None
+) -> list[PurePosixPath]:
+    """Those of fMRIPrep, XCP-D or GIFT, or else time courses, or else any images."""
+    others = {where, find_regions(archive)}
+    if column := table.summary.find(MOTION_FILE):
+        others |= set(named_files(archive, table, column, where).values())
     paths = [
-        path for path in archive.members if path not in tables and not path.name.startswith(".")
+        path for path in archive.members if path not in others and not path.name.startswith(".")
     ]
     courses = [path for path in paths if path.name.lower().removesuffix(".gz").endswith(_COURSES)]
-    courses = [path for path in courses if "confounds" not in path.name]
+    courses = [path for path in courses if not _ABOUT_A_SCAN.search(path.name)]
     pictures = [path for path in paths if images.is_image(path.name)]
+    gift = [path for path in paths if names.GIFT.search(path.name)]
+    gift = [path for path in gift if images.is_nifti(path.name)] or gift
     preprocessed = [path for path in pictures if images.PREPROCESSED in path.name]
-    return preprocessed or max(courses, pictures, key=len)
+    if preprocessed and not atlas:
+        return preprocessed
+    return names.parcellated(paths, atlas) or gift or max(courses, pictures, key=len)
 
 
 def _keys(path: PurePosixPath) -> set[str]:
@@ -111,7 +172,9 @@ def _keys(path: PurePosixPath) -> set[str]:
     if subject := re.match(r"sub-[^_.]+", path.name):
         return {_key(subject[0]), _key(path.name.split(".")[0])}
     keys = set()
-    for name in (path.name.split(".")[0], path.parent.name):
+    # Where GIFT ran for each person alone, all are its first subject.
+    is_gift = names.GIFT.search(path.name)
+    for name in path.parts[:-1] if is_gift else (path.name.split(".")[0], path.parent.name):
         words = _key(name).split()
         keys |= {
             " ".join(words[a:b]) for a in range(len(words)) for b in range(a + 1, len(words) + 1)

@@ -1,10 +1,14 @@
-"""Which axis of a study's matrices is time, where their shapes leave that open."""
+"""Which axis of a study's matrices is time, and which of their columns are the same region."""
 
+from collections import Counter
 from typing import Literal
 
 import numpy as np
 
 from trajecta.arrays import Floats
+from trajecta.errors import InputError, some
+from trajecta.io.scans.participants import NAMED
+from trajecta.io.summary import Scans, loosely
 
 Axis = Literal["rows", "columns"]
 
@@ -19,6 +23,10 @@ def time_by_values(matrices: list[Floats]) -> Axis | None:
     """
     chosen = matrices[:: -(-len(matrices) // MOST_FILES)]
     stack = np.nan_to_num([matrix[:MOST_PLACES, :MOST_PLACES] for matrix in chosen])
+    # First volumes that are censored in everyone would pass for a pattern of regions.
+    stack = stack[:, stack.any(axis=2).mean(axis=0) > 0.5][
+        :, :, stack.any(axis=1).mean(axis=0) > 0.5
+    ]
     if min(stack.shape[1:]) < 3:
         return None
     by_rows, by_columns = stack, stack.transpose(0, 2, 1)
@@ -55,3 +63,62 @@ def _autocorrelation(stack: Floats) -> float:
     centred -= centred.mean(axis=2, keepdims=True)
     lagged = (centred[:, 1:] * centred[:, :-1]).sum() / max((centred**2).sum(), 1e-300)
     return float(max(lagged, 0))
+
+
+def orient(
+    ids: list[str], matrices: list[Floats], headers: list[list[str] | None], rows_are_time: bool
+) -> Scans:
+    """Turn the matrices that show themselves to be transposed, and align the regions by name."""
+    shapes = [matrix.shape for matrix in matrices]
+    heights, widths = {shape[0] for shape in shapes}, Counter(shape[1] for shape in shapes)
+    regions, agreeing = widths.most_common(1)[0]  # all have the same regions, unlike lengths
+    turned = [at for at, shape in enumerate(shapes) if shape[1] != regions and shape[0] == regions]
+    shown_by: Literal["shapes", "values", "nothing"] = "shapes"
+    if rows_are_time:
+        turned = []
+    elif len({tuple(sorted(shape)) for shape in shapes}) == 1:  # equally long scans
+        alike = [matrix.T if at in turned else matrix for at, matrix in enumerate(matrices)]
+        axis = time_by_values(alike)
+        shown_by = "values" if axis else "nothing"
+        if axis == "columns":
+            regions, turned = len(alike[0]), [at for at in range(len(ids)) if at not in turned]
+    elif len(heights) == 1:  # scans of several lengths, turned over, or some that lack regions
+        axis, turned = time_by_values([matrix[:, : min(widths)] for matrix in matrices]), []
+        if axis == "columns" or (axis is None and agreeing <= len(ids) / 2):
+            regions, turned = shapes[0][0], list(range(len(ids)))
+    for at in turned:
+        matrices[at], headers[at] = matrices[at].T, None
+    matrices[:] = [np.nan_to_num(matrix) for matrix in matrices]  # empty is constant, or censored
+    odd = [person for person, m in zip(ids, matrices, strict=True) if m.shape[1] != regions]
+    if odd and (len(heights) > 1 or rows_are_time):
+        raise InputError(odd_regions(odd, regions))
+
+    names = next((header for header in headers if header and len(header) == regions), None)
+    for at, header in enumerate(headers):
+        if names and header and header != names and not odd:
+            matrices[at] = matrices[at][:, _order_of(names, header, ids[at])]
+    lengths = [len(matrix) for matrix in matrices]
+    return Scans(
+        regions=regions,
+        region_names=names,
+        shortest=min(lengths),
+        longest=max(lengths),
+        samples=sum(lengths),
+        transposed=len(turned),
+        time_axis_by=shown_by,
+        odd_shapes=odd,
+        with_constant_regions=sum(bool((np.ptp(matrix, axis=0) == 0).any()) for matrix in matrices),
+    )
+
+
+def _order_of(names: list[str], header: list[str], person: str) -> list[int]:
+    """Letter case counts only where it tells two regions apart."""
+    if len(set(map(loosely, names))) == len(names):
+        names, header = list(map(loosely, names)), list(map(loosely, header))
+    if sorted(header) != sorted(names) or len(set(names)) < len(names):
+        raise InputError(f"Participant {person!r} has other region names than the rest.")
+    return [header.index(name) for name in names]
+
+
+def odd_regions(people: list[str], regions: int) -> str:
+    return f"Participant {some(people, NAMED)} does not have the {regions} regions of the rest."

@@ -1,16 +1,21 @@
 """The columns of a participants table, and errors that name the people they are about."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 
 from trajecta.errors import InputError, TooLargeError, some
-from trajecta.io.scans.dataset import ImageScans, Scanned
+from trajecta.io.scans.dataset import Scanned
 from trajecta.io.scans.images import LONGEST_TR
 from trajecta.io.summary import Column, loosely
 from trajecta.io.tables.table import Table
 
 SITE_NAMES = ["site", "site_id"]
+SESSION_NAMES, RUN_NAMES = ["session", "session_id", "ses", "visit"], ["run", "run_id"]
 NAMED = 100  # people in one message
+
+
+def first_column(table: Table, names: list[str]) -> Column | None:
+    return next(filter(None, map(table.summary.find, names)), None)
 
 
 def filled_cells(table: Table, column: Column) -> dict[int, str]:
@@ -36,19 +41,26 @@ def categories_of(table: Table, name: str) -> list[str]:
 
 
 def repetition_times(dataset: Scanned) -> list[float] | None:
-    """From the column `tr`, or else from the images if all of them state it."""
+    """From the column `tr`, or else from the scans if all of them state it."""
     table = dataset.participants
     if (column := table.summary.find("tr")) is None or column.kind == "empty":
-        if not isinstance(dataset, ImageScans):
-            return None
-        stated = [image.tr for image in dataset.images if image.tr]
-        return stated if len(stated) == len(dataset.images) else None
+        stated = [run.tr for run in dataset.runs if run.tr]
+        return stated if len(stated) == len(dataset.runs) else None
     seconds = table.numbers(column).values
     if (wrong := ~((seconds > 0) & (seconds < LONGEST_TR))).any():
         raise InputError(
             f"Row {table.rows[wrong.argmax()]} of the participants needs tr, in seconds."
         )
     return [float(each) for each in seconds]
+
+
+def scan_names(ids: list[str], details: list[str]) -> list[str]:
+    """For messages: the id, with the detail where a person has several scans. All differ."""
+    counts, seen, found = Counter(ids), Counter[str](), []
+    for person, detail in zip(ids, details, strict=True):
+        seen[name := f"{person} ({detail})" if counts[person] > 1 else person] += 1
+        found.append(f"{name} #{seen[name]}" if seen[name] > 1 else name)
+    return found
 
 
 def read_each[Source, Read](

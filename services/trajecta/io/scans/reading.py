@@ -2,30 +2,30 @@
 
 from collections import Counter, defaultdict
 from pathlib import PurePosixPath
-from typing import Literal
 
 import numpy as np
 
 from trajecta.arrays import Floats
 from trajecta.errors import InputError, some
 from trajecta.io import limits
-from trajecta.io.scans import images
+from trajecta.io.scans import images, motion, names
 from trajecta.io.scans.archive import Archive
-from trajecta.io.scans.courses import Courses, read_courses
-from trajecta.io.scans.dataset import ImageScans, TimeCourses
-from trajecta.io.scans.matching import find_table, match_files
-from trajecta.io.scans.orientation import time_by_values
+from trajecta.io.scans.courses import Courses, read_courses, require_imaging
+from trajecta.io.scans.dataset import ImageFile, ImageScans, Run, TimeCourses
+from trajecta.io.scans.matching import MOTION_FILE, find_table, match_files, named_files
+from trajecta.io.scans.orientation import orient
 from trajecta.io.scans.participants import (
-    NAMED,
     SITE_NAMES,
     categories_of,
     filled_cells,
+    first_column,
     read_each,
     repetition_times,
+    scan_names,
     texts,
 )
 from trajecta.io.scans.regions import find_regions, read_regions
-from trajecta.io.summary import Scans, loosely
+from trajecta.io.summary import Scans
 from trajecta.io.tables.reading import read_table
 from trajecta.io.tables.table import Table
 
@@ -33,37 +33,47 @@ MOST_CATEGORIES = 100
 LARGEST_SIGNAL = 1e15
 
 
-def read_scans(archive: Archive, digest: str) -> TimeCourses | ImageScans:
+def read_scans(archive: Archive, digest: str, atlas: str | None) -> TimeCourses | ImageScans:
     """People without a scan are left out of the table."""
     where = find_table(archive)
     listed = read_table(archive.read(where), digest)
-    matched = match_files(archive, listed, where)
+    matched = match_files(archive, listed, where, atlas)
     if not matched.paths:
         raise InputError(
             "No participant has a file in the zip. Name the files in a column `file`, or put each "
             "participant's id in their file's name."
         )
-    table = listed.take(list(matched.paths))
+    rows, files = (list(each) for each in zip(*matched.paths, strict=True))
+    table = listed.take(rows)
     ids = texts(table, matched.ids.name)
-    _refuse_repeats(ids, ids, "is listed twice")
-    _refuse_repeats(
-        ids, list(map(str, matched.paths.values())), "is given a file that is listed twice"
-    )
-    paths = dict(zip(ids, matched.paths.values(), strict=True))
-    read = _read_images if images.is_image(paths[ids[0]].name) else _read_courses
-    dataset, scans = read(archive, table, paths)
+    counts = Counter(files)
+    if twice := [person for person, file in zip(ids, files, strict=True) if counts[file] > 1]:
+        raise InputError(
+            f"Participant {some(dict.fromkeys(twice))} is given a file that is listed twice."
+        )
+    paths = dict(zip(scan_names(ids, [file.name for file in files]), files, strict=True))
+    runs = [
+        Run(session, names.label(file, names.RUN_KEYS))
+        for session, file in zip(names.sessions(files), files, strict=True)
+    ]
+    dataset: TimeCourses | ImageScans
+    if images.is_image(files[0].name):
+        dataset, scans = _read_images(archive, table, paths, runs)
+    else:
+        motions = _motion_files(archive, table, where, files)
+        dataset, scans = _read_courses(archive, table, paths, runs, motions)
 
     listed_ids = filled_cells(listed, matched.ids)
-    scans.without_scan = [
-        listed_ids.get(at, f"row {row}")
-        for at, row in enumerate(listed.rows)
-        if at not in matched.paths
-    ]
+    everyone = [listed_ids.get(at, f"row {row}") for at, row in enumerate(listed.rows)]
+    firsts = {person: at for at, person in reversed(list(enumerate(ids)))}
+    scans.without_scan = [person for person in dict.fromkeys(everyone) if person not in firsts]
     scans.id_column, scans.unlisted_files = matched.ids.name, matched.unlisted
-    scans.trs, scans.categories = sorted(set(repetition_times(dataset) or [])), _categories(table)
-    for counts, names in ((scans.groups, ["group"]), (scans.sites, SITE_NAMES)):
-        if column := next(filter(None, map(table.summary.find, names)), None):
-            counts.update(Counter(categories_of(table, column.name)))
+    people = table.take(sorted(firsts.values()))
+    scans.people, scans.categories = len(firsts), _categories(people)
+    scans.trs = sorted(set(repetition_times(dataset) or []))
+    for sizes, titles in ((scans.groups, ["group"]), (scans.sites, SITE_NAMES)):
+        if column := first_column(people, titles):
+            sizes.update(Counter(categories_of(people, column.name)))
     if regions := find_regions(archive):
         try:
             scans.region_table = read_regions(archive, regions)
@@ -83,115 +93,89 @@ def _categories(table: Table) -> dict[str, dict[str, int]]:
     return found
 
 
-def _refuse_repeats(ids: list[str], values: list[str], fault: str) -> None:
-    counts = Counter(values)
-    if twice := [person for person, value in zip(ids, values, strict=True) if counts[value] > 1]:
-        raise InputError(f"Participant {some(dict.fromkeys(twice))} {fault}.")
+def _motion_files(
+    archive: Archive, table: Table, where: PurePosixPath, scans: list[PurePosixPath]
+) -> dict[PurePosixPath, PurePosixPath | None]:
+    if not (column := table.summary.find(MOTION_FILE)):
+        return {scan: motion.motion_file(archive, scan) for scan in scans}
+    found = named_files(archive, table, column, where)
+    if lacking := [table.rows[at] for at, path in found.items() if path is None]:
+        raise InputError(f"The {MOTION_FILE} of row {some(lacking)} is not in the zip.")
+    return {scan: found.get(at) for at, scan in enumerate(scans)}
 
 
 def _read_courses(
-    archive: Archive, table: Table, paths: dict[str, PurePosixPath]
+    archive: Archive,
+    table: Table,
+    paths: dict[str, PurePosixPath],
+    runs: list[Run],
+    motions: dict[PurePosixPath, PurePosixPath | None],
 ) -> tuple[TimeCourses, Scans]:
     unpacked = 0
 
-    def read(path: PurePosixPath) -> Courses:
+    def read(path: PurePosixPath) -> tuple[Courses, motion.Motion | None]:
         nonlocal unpacked
         courses = read_courses(archive.read(path))
         limits.check_bytes(unpacked := unpacked + courses.matrix.nbytes)
-        _check_gaps(courses.matrix)
-        return courses
+        _check_gaps(matrix := courses.matrix)
+        if (censored := motion.censored_by_xcpd(archive, path)) is not None:
+            matrix = motion.with_gaps(matrix, censored)
+        moved = motion.read_motion(archive, file) if (file := motions[path]) else None
+        if moved and len(moved.displacement) == len(matrix) + courses.empty_rows:
+            matrix = np.pad(matrix, [(0, courses.empty_rows), (0, 0)], constant_values=np.nan)
+        tr = images.stated_tr(archive, path, courses.tr)
+        is_known = courses.rows_are_time or censored is not None
+        if names.GIFT.search(path.name):  # which counts its components from 1
+            components = [f"IC{at + 1}" for at in range(matrix.shape[1])]
+            courses, is_known = courses._replace(names=components), True
+        return courses._replace(matrix=matrix, tr=tr, rows_are_time=is_known), moved
 
-    files = list(read_each(read, paths))
+    files, moves = zip(*read_each(read, paths), strict=True)
     # Empty cells at the end of a row are regions as far as a file of the same width fills them.
     widths: dict[int, int] = defaultdict(int)
-    for matrix, _, empty in files:
+    for matrix, _, empty, *_ in files:
         widths[matrix.shape[1] + empty] = max(widths[matrix.shape[1] + empty], matrix.shape[1])
     matrices = [
         np.pad(matrix, [(0, 0), (0, widths[matrix.shape[1] + empty] - matrix.shape[1])])
-        for matrix, _, empty in files
+        for matrix, _, empty, *_ in files
     ]
-    scans = _orient(list(paths), matrices, [each.names for each in files])
-    return TimeCourses(table, matrices), scans
+    is_known = all(each.rows_are_time for each in files)
+    scans = orient(list(paths), matrices, [each.names for each in files], is_known)
+    scans.with_motion = sum(each is not None for each in moves)
+    runs = [
+        run._replace(tr=file.tr, motion=moved)
+        for run, file, moved in zip(runs, files, moves, strict=True)
+    ]
+    return TimeCourses(table, runs, matrices), scans
 
 
 def _read_images(
-    archive: Archive, table: Table, paths: dict[str, PurePosixPath]
+    archive: Archive, table: Table, paths: dict[str, PurePosixPath], runs: list[Run]
 ) -> tuple[ImageScans, Scans]:
-    images.require_imaging()
-    described = list(read_each(lambda path: images.describe_image(archive, path), paths))
+    def read(path: PurePosixPath) -> tuple[ImageFile, float | None]:
+        image, tr = images.describe_image(archive, path)
+        return image, images.stated_tr(archive, path, tr)
+
+    require_imaging()
+    described, trs = zip(*read_each(read, paths), strict=True)
     lengths = [each.volumes for each in described]
     unlisted = archive.members.keys() - paths.values()
     others = (path for path in unlisted if not path.name.startswith(("sub-", "._")))
-    listed = sorted(str(path) for path in others if images.is_image(path.name))
     scans = Scans(
-        shortest=min(lengths), longest=max(lengths), samples=sum(lengths), other_images=listed
+        shortest=min(lengths),
+        longest=max(lengths),
+        samples=sum(lengths),
+        other_images=sorted(str(path) for path in others if images.is_image(path.name)),
+        with_motion=sum(bool(each.confounds) for each in described),
     )
-    return ImageScans(table, described), scans
+    runs = [run._replace(tr=tr) for run, tr in zip(runs, trs, strict=True)]
+    return ImageScans(table, runs, list(described)), scans
 
 
 def _check_gaps(matrix: Floats) -> None:
-    """A region may have no signal at all, but a gap in one has no safe filling."""
+    """A region may have no signal at all and a sample be censored; no other gap is filled."""
     missing = np.isnan(matrix)
     is_empty = missing.all(axis=0) | missing.all(axis=1, keepdims=True)
     if (wrong := ~(np.abs(matrix) < LARGEST_SIGNAL) & ~is_empty).any():
         row, column = np.argwhere(wrong)[0]
         raise InputError(f"Row {row + 1} of the values is missing or infinite in column {column}.")
-
-
-def _orient(ids: list[str], matrices: list[Floats], headers: list[list[str] | None]) -> Scans:
-    """Turn the matrices that show themselves to be transposed, and align the regions by name."""
-    shapes = [matrix.shape for matrix in matrices]
-    heights, widths = {shape[0] for shape in shapes}, Counter(shape[1] for shape in shapes)
-    regions, agreeing = widths.most_common(1)[0]  # all have the same regions, unlike lengths
-    turned = [at for at, shape in enumerate(shapes) if shape[1] != regions and shape[0] == regions]
-    shown_by: Literal["shapes", "values", "nothing"] = "shapes"
-    if len({tuple(sorted(shape)) for shape in shapes}) == 1:  # equally long scans
-        alike = [matrix.T if at in turned else matrix for at, matrix in enumerate(matrices)]
-        axis = time_by_values(alike)
-        shown_by = "values" if axis else "nothing"
-        if axis == "columns":
-            regions, turned = len(alike[0]), [at for at in range(len(ids)) if at not in turned]
-    elif len(heights) == 1:  # scans of several lengths, turned over, or some that lack regions
-        axis, turned = time_by_values([matrix[:, : min(widths)] for matrix in matrices]), []
-        if axis == "columns" or (axis is None and agreeing <= len(ids) / 2):
-            regions, turned = shapes[0][0], list(range(len(ids)))
-    for at in turned:
-        matrices[at], headers[at] = matrices[at].T, None
-    if gappy := [
-        who for who, m in zip(ids, matrices, strict=True) if np.isnan(m).all(axis=1).any()
-    ]:
-        raise InputError(f"Participant {some(gappy, NAMED)} has a sample without any value.")
-    matrices[:] = [np.nan_to_num(matrix) for matrix in matrices]  # so an empty region is constant
-    odd = [person for person, m in zip(ids, matrices, strict=True) if m.shape[1] != regions]
-    if odd and len(heights) > 1:
-        raise InputError(odd_regions(odd, regions))
-
-    names = next((header for header in headers if header and len(header) == regions), None)
-    for at, header in enumerate(headers):
-        if names and header and header != names and not odd:
-            matrices[at] = matrices[at][:, _order_of(names, header, ids[at])]
-    lengths = [len(matrix) for matrix in matrices]
-    return Scans(
-        regions=regions,
-        region_names=names,
-        shortest=min(lengths),
-        longest=max(lengths),
-        samples=sum(lengths),
-        transposed=len(turned),
-        time_axis_by=shown_by,
-        odd_shapes=odd,
-        with_constant_regions=sum(bool((np.ptp(matrix, axis=0) == 0).any()) for matrix in matrices),
-    )
-
-
-def _order_of(names: list[str], header: list[str], person: str) -> list[int]:
-    """Letter case counts only where it tells two regions apart."""
-    if len(set(map(loosely, names))) == len(names):
-        names, header = list(map(loosely, names)), list(map(loosely, header))
-    if sorted(header) != sorted(names) or len(set(names)) < len(names):
-        raise InputError(f"Participant {person!r} has other region names than the rest.")
-    return [header.index(name) for name in names]
-
-
-def odd_regions(people: list[str], regions: int) -> str:
-    return f"Participant {some(people, NAMED)} does not have the {regions} regions of the rest."

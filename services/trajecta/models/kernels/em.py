@@ -10,7 +10,8 @@ import numpy as np
 from scipy.linalg import blas, lapack
 from scipy.special import betaln, digamma, gammaln, xlogy
 
-from trajecta.arrays import Floats
+from trajecta.arrays import Floats, for_kernel
+from trajecta.compiled import kernel
 from trajecta.control import Control, library_threads
 from trajecta.errors import FitError
 
@@ -30,20 +31,24 @@ class Mixture(NamedTuple):
 
 def fit_mixture(features: Floats, shares: Floats, bayesian: bool, control: Control) -> Mixture:
     """`shares` starts it off, with a row for each component and a column for each item."""
-    # The ridge follows the data's scale: a fixed one would swamp unscaled ratios.
-    ridge = 1e-6 * features.var(axis=0).mean() * np.eye(features.shape[1])
+    ridge = ridge_for(features)
     prior = (features.mean(axis=0), np.atleast_2d(np.cov(features.T))) if bayesian else None
     # On few features, threads cost more than they give.
     with library_threads(control.threads if features.shape[1] > 200 else 1):
-        mixture, score = _maximise(features, shares, ridge, prior), -np.inf
+        mixture, score = maximise(features, shares, ridge, prior), -np.inf
         for done in range(MAX_ROUNDS):
             control.report(done / MAX_ROUNDS)
             shares, likelihood = responsibilities(mixture, features)
-            mixture, before = _maximise(features, shares, ridge, prior), score
+            mixture, before = maximise(features, shares, ridge, prior), score
             score = mixture.score - xlogy(shares, shares).sum() if bayesian else likelihood
             if abs(score - before) < TOLERANCE:
                 break
     return mixture._replace(score=score)
+
+
+def ridge_for(features: Floats) -> Floats:
+    """It follows the data's scale: a fixed one would swamp unscaled ratios."""
+    return np.asarray(1e-6 * features.var(axis=0).mean() * np.eye(features.shape[1]))
 
 
 def squared_distances(mixture: Mixture, features: Floats) -> Floats:
@@ -67,16 +72,13 @@ def responsibilities(mixture: Mixture, features: Floats) -> tuple[Floats, float]
     return shares / totals, float((peak + np.log(totals)).mean())
 
 
-def _maximise(
-    features: Floats, shares: Floats, ridge: Floats, prior: tuple[Floats, Floats] | None
+def maximise(
+    features: Floats, shares: Floats, ridge: Floats, prior: tuple[Floats, Floats] | None = None
 ) -> Mixture:
     d, sizes = features.shape[1], shares.sum(axis=1) + 1e-15
     means, whiteners = shares @ features / sizes[:, None], []
     for size, mean, share in zip(sizes, means, shares, strict=True):
-        members = np.flatnonzero(share > NEGLIGIBLE)
-        spread = features[members]
-        spread -= mean
-        spread *= np.sqrt(share[members])[:, None]
+        spread = _weighted_deviations(for_kernel(features), mean, for_kernel(share))
         covariance = spread.T @ spread / size + ridge
         if prior:
             shift = np.outer(mean - prior[0], mean - prior[0]) / (1 + size)
@@ -91,6 +93,19 @@ def _maximise(
         return Mixture(means, np.array(whiteners), offsets)
     means = (prior[0] + sizes[:, None] * means) / (1 + sizes[:, None])
     return Mixture(means, np.array(whiteners), *_variational(sizes, volumes, d))
+
+
+@kernel
+def _weighted_deviations(features: Floats, mean: Floats, share: Floats) -> Floats:
+    """Of the items that have a share, times its root."""
+    out, count = np.empty_like(features), 0
+    for item in range(len(features)):
+        if share[item] > NEGLIGIBLE:
+            root = np.sqrt(share[item])
+            for column in range(len(mean)):
+                out[count, column] = (features[item, column] - mean[column]) * root
+            count += 1
+    return out[:count]
 
 
 def _variational(sizes: Floats, volumes: Floats, d: int) -> tuple[Floats, float]:

@@ -25,6 +25,7 @@ class Partition(NamedTuple):
     centres: Floats
     labels: Ints
     cost: float
+    unsettled: int  # items that a last look at all of them still moved
 
 
 class _State(NamedTuple):
@@ -35,6 +36,7 @@ class _State(NamedTuple):
     labels: Ints
     upper: Floats  # no less than the distance to the item's own centre
     lower: Floats  # no more than the distance to any other
+    reach: float  # the share of a centre's shift by which those widen
 
 
 def best_of(
@@ -62,10 +64,11 @@ def refine(
     control: Control,
     rows: Ints | None = None,
     metric: str = "euclidean",
+    reach: float = 1,
 ) -> Partition:
-    """A cluster that loses all its members keeps its centre."""
+    """A cluster that loses all its members keeps its centre. A `reach` under 1 is approximate."""
     rows = np.arange(len(features)) if rows is None else rows
-    state, is_cityblock = _new_state(features, rows, centres), metric == "cityblock"
+    state, is_cityblock = _new_state(features, rows, centres, reach), metric == "cityblock"
     at_once = min(1 + 200_000_000 // (len(rows) * centres.size), MAX_ROUNDS)
     for _ in range(0, MAX_ROUNDS, at_once if metric == "euclidean" else 1):
         control.report(0)
@@ -83,7 +86,10 @@ def refine(
             )
         else:
             break
-    return Partition(state.centres, state.labels, _settle(features, state, is_cityblock))
+    state.upper[:] = np.inf  # so that each gets its nearest centre, also if the rounds ran out
+    unsettled = _reassign(features, state, is_cityblock)
+    cost = (state.upper if is_cityblock else state.upper**2).sum()
+    return Partition(state.centres, state.labels, float(cost), unsettled)
 
 
 def nearest(features: np.ndarray, rows: Ints, centres: np.ndarray, metric: str) -> Ints:
@@ -91,7 +97,7 @@ def nearest(features: np.ndarray, rows: Ints, centres: np.ndarray, metric: str) 
     return state.labels
 
 
-def _new_state(features: np.ndarray, rows: Ints, centres: np.ndarray) -> _State:
+def _new_state(features: np.ndarray, rows: Ints, centres: np.ndarray, reach: float = 1) -> _State:
     n, sizes = len(rows), np.zeros(len(centres), np.int64)
     bounds = np.full(n, np.inf), np.zeros(n)
     return _State(
@@ -101,6 +107,7 @@ def _new_state(features: np.ndarray, rows: Ints, centres: np.ndarray) -> _State:
         sizes,
         np.full(n, -1),
         *bounds,
+        float(reach),
     )
 
 
@@ -161,7 +168,7 @@ def _spread_out(features: Any, rows: Ints, draws: Floats, is_cityblock: bool) ->
 @kernel
 def _reassign(features: Any, state: _State, is_cityblock: bool) -> int:
     """Returns how many items moved."""
-    rows, centres, sums, sizes, labels, upper, lower = state
+    rows, centres, sums, sizes, labels, upper, lower, _ = state
     moved = 0
     for item, row in enumerate(rows):
         if upper[item] < lower[item]:
@@ -190,7 +197,7 @@ def _reassign(features: Any, state: _State, is_cityblock: bool) -> int:
 def _move_centres(state: _State, moved: Any, is_cityblock: bool) -> None:
     shifts = np.empty(len(moved))
     for cluster in range(len(moved)):
-        shifts[cluster] = _as_distance(
+        shifts[cluster] = state.reach * _as_distance(
             _cost(moved, cluster, state.centres, cluster, is_cityblock), is_cityblock
         )
         for column in range(moved.shape[1]):
@@ -213,13 +220,3 @@ def _rounds(features: Any, state: _State, rounds: int, is_cityblock: bool) -> bo
                 means[cluster, column] = state.sums[cluster, column] / state.sizes[cluster]
         _move_centres(state, means, is_cityblock)
     return False
-
-
-@kernel
-def _settle(features: Any, state: _State, is_cityblock: bool) -> float:
-    """Give each item its nearest centre, also if the rounds ran out, and return the cost."""
-    _reassign(features, state, is_cityblock)
-    cost = 0.0
-    for item, row in enumerate(state.rows):
-        cost += _cost(features, row, state.centres, state.labels[item], is_cityblock)
-    return cost
