@@ -62,7 +62,7 @@ def main(which="jobs"):
         def run(spec):
             with peak_memory(service.family()) as peak:
                 seconds, job = timed(
-                    lambda: api.run(spec | {"dataset": dataset, "control": "control"}, 900)
+                    lambda: api.run(spec | {"dataset": dataset, "control": "control"})
                 )
             print(f"{spec['analysis']}: {seconds:.0f} s, {peak[0] / 1e9:.1f} GB")
             return api.get(f"{job}/result").json()

@@ -2,11 +2,12 @@
 
 from typing import Any, ClassVar, Literal
 
+import numpy as np
 from pydantic import Field, TypeAdapter, ValidationError
 
 from trajecta.analyses.inline import InlineData
 from trajecta.analysis import Inputs, Step
-from trajecta.clustering.capacity import most_patients, too_many
+from trajecta.clustering.capacity import CELLS_A_SECOND, most_patients, too_many
 from trajecta.clustering.saved import SavedModel
 from trajecta.cohort.checks import check_descriptors, check_named_keys, check_table
 from trajecta.cohort.options import (
@@ -20,10 +21,14 @@ from trajecta.cohort.options import (
 )
 from trajecta.cohort.saved import SavedReading
 from trajecta.cohort.survival.options import SurvivalOptions
+from trajecta.distances import make_distance
 from trajecta.errors import InputError, NotFoundError
 from trajecta.io.summary import DateOrder
+from trajecta.latent.capacity import check_capacity
+from trajecta.latent.options import ClassOptions
 from trajecta.latent.saved import SavedClasses
 
+SECONDS_A_VALUE, BYTES_A_VALUE = 1e-6, 100
 ANY_MODEL: TypeAdapter[SavedClasses | SavedModel] = TypeAdapter(SavedClasses | SavedModel)
 
 
@@ -105,18 +110,46 @@ class AssignSpec(InlineData):
         check_descriptors(wanted, preparation, self.patient_table, summary, inputs)
         if self.missing is not None:
             check_named_keys(preparation, self.patient_table, summary, inputs)
+        patients = patient.distinct or summary.rows
         if isinstance(saved, SavedModel):
-            self._check_for_clusters(saved, patient.distinct or summary.rows, inputs.memory)
+            self._check_for_clusters(saved, patients, summary.rows, inputs)
+        else:
+            self._check_for_classes(saved, patients, summary.rows, inputs)
         if self.horizon and not (isinstance(saved, SavedClasses) and saved.design.hazards):
             raise InputError("Only a joint model of latent classes gives risks.", field="horizon")
 
-    def _check_for_clusters(self, saved: SavedModel, patients: int, memory: int) -> None:
-        methods = [saved.method]
+    def _check_for_clusters(
+        self, saved: SavedModel, patients: int, visits: int, inputs: Inputs
+    ) -> None:
+        methods, memory = [saved.method], inputs.memory
         if self.times:
             raise InputError("Only latent classes give expected courses.", field="times")
         if self.recluster and saved.method.matrices and patients > most_patients(methods, memory):
             message = f"{too_many(patients, methods, memory)} Placing them needs no matrix."
             raise InputError(message, field="recluster")
+        length, channels = np.shape(saved.references[0])
+        cells = make_distance(saved.distance, saved.distance_options).cost(length, channels)
+        pairs = patients * (
+            len(saved.references) + self.recluster * bool(saved.method.matrices) * patients / 2
+        )
+        _require(
+            pairs * cells / CELLS_A_SECOND, visits * len(saved.preparation.biomarkers or []), inputs
+        )
+
+    def _check_for_classes(
+        self, saved: SavedClasses, patients: int, visits: int, inputs: Inputs
+    ) -> None:
+        biomarkers = saved.preparation.biomarkers or []
+        _require(0, visits * len(biomarkers) * saved.n_clusters, inputs)
+        if self.recluster:
+            options = ClassOptions.model_construct(methods=[saved.method], biomarkers=biomarkers)
+            check_capacity(options, 0, patients, visits, inputs)
+
+
+def _require(seconds: float, values: int, inputs: Inputs) -> None:
+    """`seconds` are those beyond reading and preparing the values."""
+    advice = "Place the patients in several jobs."
+    inputs.require(seconds + SECONDS_A_VALUE * values, BYTES_A_VALUE * values, advice, "dataset")
 
 
 SPEC = AssignSpec
