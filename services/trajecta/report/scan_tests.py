@@ -88,7 +88,7 @@ def about_models(tests: pd.DataFrame, adjusted_for: list[str], outcome: str | No
     adjusted = f" with {listed(adjusted_for)}" if adjusted_for else ""
     within = " within sites" * ("site" in adjusted_for)
     against = f"related to “{outcome}”" if outcome else "compared with the controls’"
-    ways = [f"{against} in a linear model{adjusted}, by permutations of residuals{within}"] * bool(
+    ways = [f"{against} in a linear model{adjusted}, by permutations{within}"] * bool(
         (tests["group"] != EVERYONE).any()
     )
     if "baseline" in tests:

@@ -136,8 +136,9 @@ def compare_adjusted(measures: Floats, everyone: LinearModel, seed: int) -> Diff
 def compare_many(blocks: Iterable[np.ndarray], everyone: LinearModel, seed: int) -> Differences:
     """For thousands of measures, in blocks of rows that the same people lack.
 
-    Here the term's own residuals are permuted, so that two products give all the statistics: each
-    is a score over its sandwich standard error. The largest corrects for the number of tests.
+    Here the term itself is permuted, so that two products give all the statistics: each is a score
+    over its sandwich standard error. The largest corrects for the number of tests. Permuting the
+    term's residuals would give that too light a tail.
     """
     keys, found = random_keys(PERMUTATIONS_OF_MANY, len(everyone.sites), seed), []
     largest = np.zeros(len(keys), np.float32)
@@ -147,7 +148,7 @@ def compare_many(blocks: Iterable[np.ndarray], everyone: LinearModel, seed: int)
         for term in np.flatnonzero(model.are_testable()).tolist():
             rest, contrast, values = model.rest(term), model.contrasts()[:, term], block[:, known]
             left = values - values @ rest @ rest.T
-            drawn = model.shuffled(contrast, keys[:, known])
+            drawn = model.shuffled(model.terms[:, term].astype(np.float64), keys[:, known])
             drawn = (drawn - drawn @ rest @ rest.T).astype(np.float32)
             freedom = model.freedom()
             size, squares = contrast @ contrast, (left**2).sum(axis=1)
