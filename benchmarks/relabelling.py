@@ -20,6 +20,7 @@ from sklearn.utils.extmath import randomized_svd
 from benchmarks.abide import zipped
 from benchmarks.measure import print_row
 from trajecta.connectivity.adjustment import Adjustment
+from trajecta.connectivity.amounts import amounts
 from trajecta.connectivity.nuisances import read_nuisances
 from trajecta.connectivity.recording import Recording
 from trajecta.connectivity.states import features
@@ -46,6 +47,7 @@ def states_of(dataset, in_halves=False):
     study = read_study(dataset, spec, Control())
     people = study.people.assign(row=study.scans.row)
     nuisances = read_nuisances(dataset.participants, study, None, None)
+    nuisances = nuisances.join(amounts(people))
     courses = [each.values[:, study.has_signal] for each in study.data]
     if in_halves:
         people, nuisances = (
@@ -83,12 +85,11 @@ def finds_a_difference(states, chances, adjusted, seed):
     others = states.nuisances if adjusted else states.nuisances[[]]
     adjustment = Adjustment(adjusted, others, others, None)
     comparisons = adjustment.comparisons(people)
-    by_length = adjustment.also("windows", states.visited.windows.sum(axis=1)).comparisons(people)
     tables = (
         compare_groups(states.visited, states.components, comparisons, seed),
         *compare_edges(states.edges, [str(at // 6) for at in range(30)], comparisons, seed),
         compare_measures(
-            states.roaming.to_numpy(float).T, pd.DataFrame(index=range(4)), by_length, seed
+            states.roaming.to_numpy(float).T, pd.DataFrame(index=range(4)), comparisons, seed
         ),
     )
     return [each.p_adjusted.min() <= 0.05 for each in tables]

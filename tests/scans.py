@@ -22,7 +22,7 @@ def correlate(scan, size=22, sigma=3, step=1, fisher_z=True):
 def as_frames(windows, person=None, lasts=(1.0,)):
     person = np.zeros(len(windows), int) if person is None else person
     follows = np.diff(person, prepend=-1) == 0
-    index = pd.DataFrame({"person": person, "follows": follows, "is_exemplar": True})
+    index = pd.DataFrame({"person": person, "run": 0, "follows": follows, "is_exemplar": True})
     return Frames("windows", windows, windows, index, np.array(lasts), True)
 
 

@@ -73,8 +73,8 @@ def _write_member(part: Any, member: IO[bytes]) -> None:
     if isinstance(part, np.ndarray):
         np.lib.format.write_array(member, part, allow_pickle=False)
         return
-    table = (
-        pa.Table.from_pandas(part, preserve_index=False) if isinstance(part, pd.DataFrame) else part
-    )
-    with pa.ipc.new_file(member, table.schema) as writer:
-        writer.write_table(table)
+    if isinstance(part, pd.DataFrame):
+        # Without columns, only the index says how many rows there are.
+        part = pa.Table.from_pandas(part, preserve_index=part.columns.empty)
+    with pa.ipc.new_file(member, part.schema) as writer:
+        writer.write_table(part)

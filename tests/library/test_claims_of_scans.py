@@ -78,7 +78,7 @@ HOW = r"(.*?\)(?: and \d+ more)?)\.(?!\d)"
 add({
     rf"Of {N} people, {N} were analysed \(([^)]*)\), with “(\w+)” as the controls\.": lambda r, _, n, groups, control: (
         says(n, len(people := r.table("participants").drop_duplicates("participant"))) and control == r.spec.control and all_say(numbers(groups), people.groupby("group").size())),
-    r"Each scan gave (.*?) samples(?:, at a TR of .*? s)?\.(?= [A-Z])": lambda r, n: says(numbers(n)[0], r.scans.samples[0]),
+    r"Each scan gave (.*?) usable samples(?:, at a TR of .*? s)?\.(?= [A-Z])": lambda r, n: says(numbers(n)[0], r.scans.samples[0]),
     r"No further cleaning was applied\.": lambda r: r.spec.cleaning == type(r.spec.cleaning)() and not r.scans.confounds,
     r"Scans were prepared by (.*?)\.(?= [A-Z])": lambda r, how: all((word in how) == bool(was) for word, was in [
         ("dropping the first", r.spec.cleaning.drop_volumes), ("frequencies", r.spec.cleaning.band_pass), ("despiking", r.spec.cleaning.despike),
@@ -92,12 +92,13 @@ add({
     rf"They had {N} scans and several sessions \(([^)]*)\); [^.]*\.": lambda r, n, sizes: (
         says(n, len(people := r.table("participants"))) and all_say(numbers(sizes), people.groupby("session", sort=False).size())),
     rf"Of the samples, {N} were left out, for (being empty|a framewise)[^.]*\.": lambda r, n, why: says(n, r.scans.censored_share) and ("frame" in why) == bool(r.spec.cleaning.scrub),
-    r"They were chosen from among all that there were\.": lambda r: len(r.spec.keep) == len(r.regions),
-    rf"{ALLOWING}, (?:no group that could be tested clearly differs|“\w+” does not clearly go with) [^.]*\.": lambda r: any(each.p_adjusted.min() >= 0.05 for each in tables_of_tests(r)),
+    r"They were chosen by the analyst: ([^.]*)\.": lambda r, names: all_say(numbers(names), r.spec.keep),
+    r"So were four measures of meta-states, [^.]*\.": lambda r: any(r.table("meta_state_tests", s.id).measure.nunique() == 4 for s in r.states),
+    rf"{ALLOWING}, (?:no group that could be tested clearly differs|“\w+” does not clearly go with) [^.]*\.": lambda r: any(each.query("group != 'everyone'").p_adjusted.min() >= 0.05 for each in tables_of_tests(r)),
     r"Within people, these \w+ do not clearly change between sessions\.": lambda r: any(each.query("group == 'everyone'").p_adjusted.min() >= 0.05 for each in tables_of_tests(r)),
     rf"{ALLOWING}, and against the controls{WHEN}, “([^”]*)” {HOW}": lambda r, at, before, after, group, how: are_found(r, how, group, at or after, before),
-    rf"{ALLOWING}(?:, and)?{WHEN}, someone with a higher “(\w+)”(?: \(or a greater rise in it\))? {HOW}": lambda r, at, before, after, name, how: are_found(r, how, name, at or after, before),
-    rf"In session “(\w+)” as against “(\w+)”, the same person {HOW}": lambda r, after, before, how: are_found(r, how, "everyone", after, before),
+    rf"{ALLOWING}(?:, and)?{WHEN}, someone with a higher “([\w ]+)”(?: at the baseline)? {HOW}": lambda r, at, before, after, name, how: are_found(r, how, name, at or after, before),
+    rf"In session “(\w+)” as against “(\w+)”, the average person with both {HOW}": lambda r, after, before, how: are_found(r, how, "everyone", after, before),
     rf"Of {N} tests? of single edges within the states, correction for their number leaves {N}, and a false discovery rate of 5% leaves {N}\.": lambda r, *n: any(
         all_say(n, [(edges := r.table("edge_tests", s.id)).p_value.count(), (edges.p_adjusted <= 0.05).sum(), (edges.q_value <= 0.05).sum()]) for s in r.states),
     rf"By ([^,]*), “(\w+)” is (predicted|not clearly predicted) in held-out people: r = {N} \(95% interval {N} to {N}\).*?, with a mean error of {N}\.": lambda r, _, name, verb, *n: any(
@@ -106,8 +107,8 @@ add({
     rf"The (leading eigenvector|z-scored samples) [^.]*; k = {N}\)\.": lambda r, what, k: any(
         says(k, s.k) and s.algorithm == ("leida" if "eigen" in what else "hmm") for s in r.states),
     r"Each person’s connectivity in each state was tested likewise, [^.]*\.": lambda r: any(r.table("network_tests", s.id).p_value.count() for s in r.states),
-    r"The sites’ effects on the features were removed by ComBat, [^.]*\.": lambda r: getattr(r.spec, "classify", r.spec).combat,
-    r"The features were ([^.]*)\. The number of samples was allowed for too\.": was_tested_so,
+    r"The sites’ effects on the features were reduced by ComBat, [^.]*\.": lambda r: getattr(r.spec, "classify", r.spec).combat,
+    r"The features were ([^.]*)\.": was_tested_so,
     r"“(\w+)” was predicted by ridge regression on each measure’s [^.]*\.": lambda r, name: name == r.spec.outcome and len(r.prediction) == 3,
     rf"The fluctuations of {N} people were measured, and nothing was compared\.": lambda r, n: says(n, r.people) and not r.contrasts,
     rf"The p-values are corrected within each method, and not for having tried {N}\.": lambda r, n: says(n, len(r.spec.methods)),

@@ -179,3 +179,16 @@ def test_images_have_the_papers_seeds_by_name_and_a_choice_of_components():
     )
     assert part.regions == ["0", "2", "3"]
     pd.testing.assert_frame_equal(whole.table("components"), part.table("components"))
+
+
+@pytest.mark.parametrize("first", ["0", "0.000000", "n/a"])
+def test_a_column_of_displacements_may_begin_with_none(first):
+    files = {"fd.txt": "\n".join([first, *["0.1"] * 58, "0.9"])}
+    result = run_scans(
+        PEOPLE.assign(motion_file="fd.txt"),
+        list(SCANS[:, 0]),
+        files,
+        cleaning={"scrub": 0.5},
+        classify=None,
+    )
+    assert result.scans.samples == (59, 59)

@@ -197,6 +197,7 @@ def test_an_edge_that_differs_in_one_state_is_found_there_and_counted_in_its_net
     best = edges.loc[edges.effect.abs().idxmax()]
     assert (best.state, best.region_a, best.region_b, best.group) == (state, "0", "8", "patient")
     assert best.difference > 0 and best.p_adjusted < 0.01
+    assert best.q_value < 0.01
     tested = edges.dropna(subset="p_value")
     np.testing.assert_allclose(tested.q_value, multipletests(tested.p_value, method="fdr_bh")[1])
     row = networks.query(f"state == {state} and network_a != network_b").iloc[0]

@@ -32,6 +32,7 @@ def test_runs_are_pooled_and_no_window_or_move_spans_two():
     assert (result.people, result.scans.scans, result.windows) == (40, 80, 80 * 79)
     assert result.table("transitions").groupby("participant")["count"].sum().eq(2 * 78).all()
     assert "session" not in result.table("group_tests")
+    assert result.table("statistics").dwell.max() <= 2 * 79
     states = result.table("sequences").state.to_numpy().reshape(40, 2, 79)
     assert (states[:, 0] == states[:, 1, ::-1]).mean() > 0.999
 
@@ -223,3 +224,101 @@ def test_scrubbing_leaves_no_trace_of_the_spikes_and_equals_a_file_without_them(
 def test_what_is_unclear_is_asked(table, options, message):
     with pytest.raises(InputError, match=message):
         run_scans(table, SCANS * 2, **options)
+
+
+@pytest.mark.parametrize(
+    ("sessions", "baseline"),
+    [
+        (["posttreatment", "pretreatment"], "pretreatment"),
+        (["3mo", "6wk"], "6wk"),
+        (["m06", "sc"], "sc"),
+        (["-1", "-2"], "-2"),
+        (["retest", "test"], "test"),
+        (["scan10", "scan9"], "scan9"),
+        (["2yearFollowUp", "baselineYear1Arm1"], "baselineYear1Arm1"),
+        (["post rest", "pre nback", "pre rest"], "pre rest"),
+        (["awake", "asleep"], None),
+        (["01/02/2021", "03/12/2020"], None),
+    ],
+)
+def test_the_baseline_is_plain_from_the_names_or_asked_for(sessions, baseline):
+    table = pd.concat([PEOPLE[:8].assign(session=each) for each in sessions])
+
+    def found(**options):
+        result = run_scans(table, SCANS[: len(table)], **NETWORKS, **ALONE, **options)
+        return set(result.table("feature_tests").baseline)
+
+    assert found(baseline=sessions[0].upper()) == {sessions[0]}
+    if baseline:
+        assert found() == {baseline}
+    else:
+        with pytest.raises(InputError, match="Name the session"):
+            found()
+
+
+@pytest.mark.parametrize("fault", ["length", "censoring"])
+def test_patients_with_less_data_are_not_found_to_differ(fault):
+    rng = np.random.default_rng(0)
+    scans = list(scipy.signal.lfilter([1], [1, -0.6], rng.normal(size=(40, 240, 6)), axis=1))
+    losses = rng.uniform(0, 0.15, 40) + 0.1 * (PEOPLE.group == "patient")
+    scans = [
+        scan[int(720 * loss) :]
+        if fault == "length"
+        else np.where(rng.random((60, 1)).repeat(4, 0) < loss, np.nan, scan)
+        for scan, loss in zip(scans, losses, strict=True)
+    ]
+    methods = [{"k": 3, "starts": 1}, {"algorithm": "hmm", "k": 2, "starts": 1}]
+    result = run_scans(
+        PEOPLE, scans, methods=methods, classify={"features": ["meta_states"], "folds": 4}
+    )
+    tables = [result.table("group_tests", "m2"), result.table("meta_state_tests")]
+    assert min(each.p_adjusted.min() for each in tables) > 0.05
+    assert result.classification[0].auc < 0.7
+    assert any("The groups differ in their" in each for each in result.warnings)
+
+
+def test_a_session_that_only_patients_had_does_not_classify_and_a_broken_run_is_left_out():
+    patients = PEOPLE[PEOPLE.group == "patient"]
+    table = pd.concat(
+        [
+            PEOPLE.assign(session="pre", run=1),
+            patients.assign(session="post", run=1),
+            PEOPLE[:1].assign(session="pre", run=2),
+        ]
+    )
+    scans = list(np.random.default_rng(0).normal(size=(61, 100, 6)))
+    scans[40:] = [scan + 3 * scan[:, :1] for scan in scans[40:60]] + [scans[60][:10]]
+    for options in (STATES | {"classify": {"folds": 4}}, NETWORKS):
+        result = run_scans(table, scans, **options)
+        assert (
+            max(row.auc for row in getattr(result, "classification", None) or result.contrasts)
+            < 0.8
+        )
+        assert "'post' is not used to classify" in (said := " ".join(result.warnings))
+        assert "left out (1): 'sim-0000" in said
+
+
+def test_a_change_is_tested_against_the_baselines_outcome_and_against_its_change():
+    rng, score = np.random.default_rng(0), np.linspace(0, 2, 40)
+    scans = list(rng.normal(size=(40, 100, 4))) + [
+        rng.normal(size=(100, 4)) + each * rng.normal(size=(100, 1)) for each in score
+    ]
+
+    def changes(later):
+        table = pd.concat(
+            [PEOPLE.assign(session=1, score=score), PEOPLE.assign(session="02", score=later)]
+        )
+        tests = run_scans(table, scans, control=None, outcome="score", **NETWORKS).table(
+            "feature_tests"
+        )
+        return (
+            tests.query("measure == 'static' and baseline == '1'").set_index("group").p_adjusted
+            < 0.05
+        ).to_dict()
+
+    assert changes(np.nan) == changes(score + 2) == {"everyone": True, "score": True}
+    assert changes(score + rng.normal(size=40)) == {
+        "everyone": True,
+        "score": True,
+        "change in score": False,
+    }

@@ -7,16 +7,17 @@ import numpy as np
 import pandas as pd
 
 from trajecta.arrays import Bools, Floats, Ints, true_spread
+from trajecta.connectivity.amounts import about_amounts, amounts
 from trajecta.connectivity.comparisons import Comparison
 from trajecta.connectivity.nuisances import USUAL_NAMES, as_design, read_nuisances
-from trajecta.connectivity.options import EVERYONE, ScansSpec
+from trajecta.connectivity.options import CHANGE_IN, EVERYONE, ScansSpec
 from trajecta.connectivity.people import site_column
 from trajecta.connectivity.study import Study
 from trajecta.errors import some
 from trajecta.io.summary import loosely
 from trajecta.io.tables.table import Table
 from trajecta.statistics import combat
-from trajecta.statistics.adjusted import LinearModel
+from trajecta.statistics.adjusted import FEWEST_PEOPLE, LinearModel
 
 
 @dataclass
@@ -32,9 +33,8 @@ class Adjustment:
         others = list(self.others.columns)
         return ["site", *others] if self.by_site else others
 
-    def also(self, name: str, values: Floats) -> Adjustment:
-        others = pd.concat([self.others, pd.Series(values, name=name)], axis="columns")
-        return replace(self, others=others)
+    def among(self, rows: Bools) -> Adjustment:
+        return replace(self, others=self.others[rows], usual=self.usual[rows])
 
     def harmonise(self, features: np.ndarray, people: pd.DataFrame, training: Bools) -> Floats:
         """By ComBat. It keeps the effects of the covariates, and never sees a group or outcome."""
@@ -51,6 +51,7 @@ class Adjustment:
             if len(after):
                 found.append(self._within_people(people, after, before))
                 found.append(self._between_people(people, after, before))
+                found.append(self._with_change_of_outcome(people, after, before))
         return [each for each in found if each]
 
     def _between_people(
@@ -58,12 +59,7 @@ class Adjustment:
     ) -> Comparison | None:
         own, unit = people.iloc[rows], 1.0
         if self.outcome:
-            values = own["outcome"].to_numpy()
-            if (
-                before is not None
-                and (change := values - people["outcome"].to_numpy()[before]).any()
-            ):
-                values = change
+            values = people["outcome"].to_numpy()[rows if before is None else before]
             unit = float(true_spread(np.array(values.std()), own["outcome"].abs().max())) or np.inf
             names, terms = [self.outcome], ((values - values.mean()) / unit)[:, None]
         elif own["is_case"].nunique() == 2:
@@ -79,6 +75,20 @@ class Adjustment:
             baseline = people["session"].iloc[before[0]]
         model = LinearModel(terms, design, np.asarray(pd.factorize(sites)[0]))
         return Comparison(names, model, rows, own["session"].iloc[0], before, baseline, unit)
+
+    def _with_change_of_outcome(
+        self, people: pd.DataFrame, rows: Ints, before: Ints
+    ) -> Comparison | None:
+        """None unless the outcome changed, and otherwise in some people than in the rest."""
+        outcome = people["outcome"].to_numpy(copy=True)
+        outcome[before] = change = (outcome[rows] - outcome[before]).round(9)
+        if (
+            not self.outcome
+            or len(change) - np.unique(change, return_counts=True)[1].max() < FEWEST_PEOPLE
+        ):
+            return None
+        changed = replace(self, outcome=CHANGE_IN + self.outcome)
+        return changed._between_people(people.assign(outcome=outcome), rows, before)
 
     def _within_people(self, people: pd.DataFrame, rows: Ints, before: Ints) -> Comparison:
         constant, changes = np.ones((len(rows), 1)), self._changes(people, rows, before)
@@ -114,6 +124,7 @@ class Adjustment:
             for name, count in self.others.isna().sum().items()
             if count
         ]
+        found += about_amounts(people)
         if inseparable := self.inseparable(people):
             found.append(
                 f"{'Outcome' if self.outcome else 'Group'} {some(inseparable)} cannot be told "
@@ -128,16 +139,15 @@ class Adjustment:
 
 
 def choose_adjustment(dataset: Table, study: Study[Any], spec: ScansSpec) -> Adjustment:
-    people, outcome = (
-        study.people,
-        spec.outcome and dataset.summary.column(spec.outcome, "outcome").name,
-    )
+    people = study.people
+    outcome = spec.outcome and dataset.summary.column(spec.outcome, "outcome").name
     usual, has_sites = read_nuisances(dataset, study, None, outcome), people["site"].nunique() > 1
     if spec.adjust_for is None:
-        return Adjustment(has_sites, usual.loc[:, usual.nunique() > 1], usual, outcome)
+        others = pd.concat([usual.loc[:, usual.nunique() > 1], amounts(people)], axis="columns")
+        return Adjustment(has_sites, others, usual, outcome)
     site = site_column(dataset, spec)
-    others = [name for name in spec.adjust_for if dataset.summary.find(name) != site]
+    named = [name for name in spec.adjust_for if dataset.summary.find(name) != site]
     # A group that is a site of its own would be a finding about that site, whatever the spec says.
     is_a_site = Adjustment(True, usual[[]], usual, outcome).inseparable(people)
-    by_site = has_sites and (len(others) < len(spec.adjust_for) or bool(is_a_site))
-    return Adjustment(by_site, read_nuisances(dataset, study, others, outcome), usual, outcome)
+    by_site = has_sites and (len(named) < len(spec.adjust_for) or bool(is_a_site))
+    return Adjustment(by_site, read_nuisances(dataset, study, named, outcome), usual, outcome)

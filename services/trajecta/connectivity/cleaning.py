@@ -17,7 +17,10 @@ def kept_samples(censored: Bools, motion: Motion | None, options: Cleaning) -> B
         if motion is None or np.isnan(motion.displacement).all():
             raise InputError("The scan has no framewise displacement.", field="cleaning.scrub")
         if len(motion.displacement) != len(censored):
-            raise InputError("The file of head motion must have a row for each sample.")
+            raise InputError(
+                f"The file of head motion has {len(motion.displacement):,} rows for "
+                f"{len(censored):,} samples."
+            )
         censored = censored | (motion.displacement > options.scrub)
     return ~censored[options.drop_volumes :]
 

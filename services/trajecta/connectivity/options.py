@@ -15,6 +15,7 @@ from trajecta.schema import Options
 LEAST_GROUP = 6  # people, to classify
 MOST_CONCATENATED = 100_000  # features, of one person's windows in a row
 SECONDS_A_VOLUME = 0.02  # to read and clean one of an image
+CHANGE_IN = "change in "  # before an outcome's name, in tests
 EVERYONE = "everyone"  # the group of a study that compares none
 
 Columns = Annotated[list[int | str], Field(min_length=1)]
@@ -101,6 +102,7 @@ class ScansSpec(Spec):
         None, description="The group that the others are compared with. One group needs none."
     )
     outcome: str | None = Field(None, description="A numeric column, in place of groups.")
+    baseline: str | None = Field(None, description="The session that the others are compared with.")
     participants: Participants = Field(
         Participants(), description="The columns of the participants table."
     )
@@ -110,7 +112,9 @@ class ScansSpec(Spec):
     cleaning: Cleaning = Field(Cleaning(), description="What is done to the time courses first.")
     smoothing: float = Field(0, ge=0, le=30, description="Of images: the Gaussian's FWHM in mm.")
     adjust_for: list[str] | None = Field(
-        None, max_length=100, description="For group tests; by default site, age, sex and motion."
+        None,
+        max_length=100,
+        description="For tests; by default site, age, sex, motion and the amount of data.",
     )
 
     def scans(self, summary: Summary) -> Scans:

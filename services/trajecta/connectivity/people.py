@@ -36,6 +36,9 @@ def list_scans(dataset: Scanned, spec: ScansSpec) -> pd.DataFrame:
         scans["group"] != match(str(control), list(set(scans["group"])))
     )
     scans["outcome"] = _outcomes(table, spec.outcome) if spec.outcome else np.nan
+    by_person = scans.groupby("participant")["outcome"]
+    if by_person.count().max() == 1:  # given once for each person, such as on the baseline's row
+        scans["outcome"] = by_person.transform("first")
     site = site_column(table, spec)
     scans["site"] = categories_of(table, site.name) if site else ""
     scans["tr"] = repetition_times(dataset) or np.nan
@@ -51,8 +54,10 @@ def list_scans(dataset: Scanned, spec: ScansSpec) -> pd.DataFrame:
 
 
 def _outcomes(table: Table, name: str) -> np.ndarray:
+    if (column := table.summary.column(name, "outcome")).censored:
+        raise InputError(f"Column {name!r} has limits such as <5. Give numbers.", field="outcome")
     # ABIDE and others write -9999 for a missing value.
-    values = table.numbers(table.summary.column(name, "outcome"), missing=[-9999]).values
+    values = table.numbers(column, missing=[-9999]).values
     if len(np.unique(values[~np.isnan(values)])) < 3:
         raise InputError("It has fewer than three values. Compare groups instead.", field="outcome")
     if codes := codes_apart(values, Doubts(is_answered=False))[0]:
@@ -93,3 +98,25 @@ def halves(people: pd.DataFrame, training: Bools) -> pd.Series[bool]:
         return people["is_case"]
     median = float(outcome[training].median())
     return outcome > median if median < outcome[training].max() else outcome == median
+
+
+def shared_sessions(people: pd.DataFrame) -> Bools:
+    """The rows of sessions that all groups had. Others would give the group away."""
+    shares = (
+        pd.crosstab(people["order"], people["group"])
+        / people.groupby("group")["participant"].nunique()
+    )
+    is_shared = shares.min(axis="columns") >= shares.max(axis="columns") / 2
+    if not is_shared.any():
+        raise InputError("The groups have no session in common.", field="participants.session")
+    return np.asarray(people["order"].map(is_shared))
+
+
+def about_sessions(people: pd.DataFrame) -> list[str]:
+    lopsided = people["session"][~shared_sessions(people)].unique()
+    said = f"Session {some(lopsided)} is not used to classify, since some group mostly lacks it."
+    sizes = people["session"].value_counts()
+    rare = sizes.index[(sizes < 3) & (sizes < sizes.max())]
+    return [said] * bool(len(lopsided)) + [
+        f"Under three people have session {some(rare)}. Is it misspelt?"
+    ] * bool(len(rare))

@@ -101,7 +101,8 @@ def plan_windows(
 ) -> tuple[Study[Recording], list[Window]]:
     """The scans that have a window, and how those of each session are made."""
     pairs = list(zip(windows_for(study.scans, spec), study.data, strict=True))
-    if any(unfit := [not 3 <= window.size <= len(scan.kept) for window, scan in pairs]):
+    fits = pd.Series([3 <= window.size <= len(scan.kept) for window, scan in pairs])
+    if (unfit := ~fits.groupby(study.place).transform("any")).any():
         raise InputError(
             f"For participant {some(study.scans['name'][unfit])} a window is under 3 samples or "
             "over the scan.",
@@ -109,7 +110,7 @@ def plan_windows(
         )
     by_tr = {tr: window for tr, (window, _) in zip(study.scans["tr"].fillna(1), pairs, strict=True)}
     has_none = [not len(window.starts(scan.kept)) for window, scan in pairs]
-    study = study.without(has_none, "censored", "with too many censored samples in every window")
+    study = study.without(has_none, "censored", "without a whole window that is mostly uncensored")
     return study, [by_tr[tr] for tr in study.people["tr"].fillna(1)]
 
 
@@ -152,18 +153,17 @@ def slide(
 def index_of(
     starts: list[list[Ints]], recordings: list[Recording], tr: Floats, step: int
 ) -> pd.DataFrame:
-    """For windows or samples at these places of each run: their `person`, their `start` in time,
-    and whether each `follows` the one before without a break.
+    """For windows or samples at these places of each run: their `person` and `run`, their `start`
+    in time, and whether each `follows` the one before without a break.
     """
     parts = []
     for person, (places, recording) in enumerate(zip(starts, recordings, strict=True)):
         for run, own in enumerate(places):
             start = (own + np.searchsorted(recording.run, run)) * tr[person]
-            parts.append(
-                (np.full(len(own), person), start, np.diff(own, prepend=-2 * step) == step)
-            )
+            follows = np.diff(own, prepend=-2 * step) == step
+            parts.append((np.full(len(own), person), np.full(len(own), run), start, follows))
     columns = map(np.concatenate, zip(*parts, strict=True))
-    return pd.DataFrame(dict(zip(["person", "start", "follows"], columns, strict=True)))
+    return pd.DataFrame(dict(zip(["person", "run", "start", "follows"], columns, strict=True)))
 
 
 def about_window(people: pd.DataFrame, spec: WindowsSpec) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from trajecta.connectivity.options import EVERYONE
+from trajecta.connectivity.options import CHANGE_IN, EVERYONE
 from trajecta.report.blocks import Blocks, Table
 from trajecta.report.figures import Axis, Figure, Points
 from trajecta.report.words import capital, listed, number
@@ -26,19 +26,20 @@ def differences(
     """A sentence for each comparison with a clear difference. `says` puts a row into words."""
     allowing = f"Allowing for {listed(adjusted_for)}" if adjusted_for else "After correction"
     tests = tests.assign(**{name: tests.get(name, "") for name in ("session", "baseline")})
-    if (differing := tests[tests["p_adjusted"] < LEVEL]).empty:
-        made, found = tests.dropna(subset="p_adjusted"), []
-        if (made["group"] != EVERYONE).any():
-            nothing = (
-                f"“{outcome}” does not clearly go with"
-                if outcome
-                else "no group that could be tested clearly differs from the controls in"
-            )
-            found.append(f"{allowing}, {nothing} {what}.")
-        return found + [f"Within people, {what} do not clearly change between sessions."] * bool(
-            (made["group"] == EVERYONE).any()
+    made, differing, found = (
+        tests.dropna(subset="p_adjusted"),
+        tests[tests["p_adjusted"] < LEVEL],
+        [],
+    )
+    if (made["group"] != EVERYONE).any() and (differing["group"] == EVERYONE).all():
+        nothing = (
+            f"“{outcome}” does not clearly go with"
+            if outcome
+            else "no group that could be tested clearly differs from the controls in"
         )
-    found = []
+        found.append(f"{allowing}, {nothing} {what}.")
+    if (made["group"] == EVERYONE).any() and (differing["group"] != EVERYONE).all():
+        found.append(f"Within people, {what} do not clearly change between sessions.")
     comparisons = differing.fillna({"baseline": ""}).groupby(
         ["session", "baseline", "group"], sort=False
     )
@@ -49,9 +50,10 @@ def differences(
             else f" in session “{session}”" * bool(session)
         )
         if group == EVERYONE:
-            who = f"In session “{session}” as against “{baseline}”, the same person"
+            who = f"In session “{session}” as against “{baseline}”, the average person with both"
         elif outcome:
-            who = f"{allowing}{f', and{when}' * bool(when)}, someone with a higher “{outcome}”{' (or a greater rise in it)' * bool(baseline)}"
+            at = " at the baseline" * (bool(baseline) and not str(group).startswith(CHANGE_IN))
+            who = f"{allowing}{f', and{when}' * bool(when)}, someone with a higher “{group}”{at}"
         else:
             who = f"{allowing}, and against the controls{when}, “{group}”"
         said = (

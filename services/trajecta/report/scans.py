@@ -15,7 +15,7 @@ from trajecta.report.figures import GREY, Axis, Figure, Line, Mark, colour
 from trajecta.report.words import TESTS, listed, number, percent
 from trajecta.statistics.validation import roc_over_folds
 
-COMBAT = "The sites’ effects on the features were removed by ComBat, fitted to the training people without their labels."
+COMBAT = "The sites’ effects on the features were reduced by ComBat, fitted to the training people without their labels."
 
 
 class HeldOutAuc(Protocol):
@@ -109,10 +109,10 @@ def about_people(record: ScanRecord | None, spec: ScansSpec, count: int) -> str:
         if record.control
         else ", as one group"
     )
-    said = f"Of {record.listed:,} people, {count:,} were analysed{compared}. Each scan gave {samples} samples{tr}."
+    said = f"Of {record.listed:,} people, {count:,} were analysed{compared}. Each scan gave {samples} usable samples{tr}."
     if record.scans:
         sessions = listed(f"{size:,} in “{name}”" for name, size in record.sessions.items())
-        said += f" They had {record.scans:,} scans{f' and several sessions ({sessions})' * bool(sessions)}; the runs of a session were pooled, and a person’s scans stayed in one fold."
+        said += f" They had {record.scans:,} scans{f' and several sessions ({sessions})' * bool(sessions)}; the runs of a session were pooled."
     if record.censored_share:
         why = (
             f"a framewise displacement over {limit:g} mm"

@@ -33,7 +33,9 @@ def site_folds(is_case: pd.Series[bool], site: pd.Series[str]) -> Ints:
     """Each person's fold, which is their site."""
     counts = pd.crosstab(site, is_case)
     if (counts.sum() - counts).to_numpy().min() < LEAST_TRAINING or not counts.all(axis=1).any():
-        raise InputError("The sites do not have enough of both groups to leave one out.")
+        raise InputError(
+            "To leave a site out, the others need both groups, or halves of the outcome."
+        )
     return np.asarray(pd.factorize(site, sort=True)[0])
 
 

@@ -24,7 +24,7 @@ def measure_study(
         images = Images(dataset, spec)
         signals = network_signals(images, spec.completed_networks(dataset.summary), control)
         study = images.study([dependence(each, lengths) for each in signals])
-    windows = (study.scans["samples"] // lengths[-1]).groupby(study.place).transform("sum")
+    windows = study.scans["samples"] // lengths[-1]
     words = f"with fewer than {LEAST_WINDOWS} windows of {lengths[-1]} uncensored samples"
     return study.without(windows < LEAST_WINDOWS, "censored", words), members
 

@@ -50,7 +50,7 @@ def build(result: FluctuationsResult) -> Report:
             for each in alike
         }
         pair = f"“{ours.groups[1]}” against “{ours.groups[0]}”"
-        finding.append(_finding(ours, alike[1:]))
+        finding.append(_finding(result, ours, alike[1:]))
         sections[capital(pair)] = [
             scans.roc_figure(
                 f"ROC curves of {pair}", curves, f"Sensitivity is for “{ours.groups[1]}”."
@@ -126,9 +126,11 @@ def _choice(option: Ranked) -> str:
     return f"{networks}, {option.window} samples" if option.window else networks
 
 
-def _finding(ours: Contrast, others: list[Contrast]) -> str:
+def _finding(result: FluctuationsResult, ours: Contrast, others: list[Contrast]) -> str:
     if ours.is_site:
         return f"“{ours.groups[1]}” and “{ours.groups[0]}” were scanned at different sites, so this study cannot show whether they differ."
+    if lost := [group for group in ours.groups if group in result.inseparable]:
+        return f"Group “{lost[0]}” cannot be told apart from {listed(result.adjusted_for)}, so this study cannot show whether it differs from the controls."
     compared = listed(f"{each.auc:.2f} for {MEASURES[each.measure]}" for each in others)
     is_clear, figures = scans.area_under_curve(ours)
     verb = "tell" if is_clear else "do not clearly tell"
@@ -275,7 +277,7 @@ def _analysis(result: FluctuationsResult) -> Iterator[str]:
     yield f"For comparison, the same was done with Pearson’s correlation, and static Φ² was taken over the whole scan{others}."
     tests = result.tables.get("feature_tests")
     if tests is not None and tests["p_adjusted"].notna().any():
-        yield f"The features {scan_tests.about_models(tests, result.adjusted_for, spec.outcome)} The number of samples was allowed for too."
+        yield f"The features {scan_tests.about_models(tests, result.adjusted_for, spec.outcome)}"
     if result.contrasts or result.prediction:
         yield from _validation(result)
 

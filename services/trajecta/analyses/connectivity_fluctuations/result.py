@@ -70,6 +70,7 @@ class FluctuationsResult(Result):
     roc_tests: list[RocTest] = Field(description="Between measures, and between sites.")
     prediction: list[Prediction] = Field([], description="Of an outcome, by each measure.")
     adjusted_for: list[str] = Field([], description="In the table feature_tests.")
+    inseparable: list[str] = Field([], description="Groups that cannot be told apart from those.")
     spec: FluctuationsSpec = Field(description="With its defaults filled in.")
 
 

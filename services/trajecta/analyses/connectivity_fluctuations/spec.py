@@ -106,10 +106,11 @@ class FluctuationsSpec(ScansSpec):
             raise InputError(f"{among} each network's seed and regions.", field="networks")
         for name, network in self.networks.items():
             (network_columns if scans.regions else network_in_images)(name, network, scans)
-        samples = scans.shortest - self.cleaning.drop_volumes
+        has_runs = 0 < scans.people < summary.rows  # of which one may have been broken off
+        samples = (scans.longest if has_runs else scans.shortest) - self.cleaning.drop_volumes
         if samples < LEAST_WINDOWS * max(self.windows):
             raise InputError(
-                f"The shortest scan's {samples} samples hold fewer than three windows.",
+                f"A scan's {samples} samples hold fewer than three windows.",
                 field="windows",
             )
         if self.splits_sites:

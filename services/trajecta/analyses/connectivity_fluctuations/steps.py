@@ -14,11 +14,12 @@ from trajecta.analyses.connectivity_fluctuations.spec import FluctuationsSpec
 from trajecta.analyses.connectivity_fluctuations.splits import holdouts
 from trajecta.analysis import Result, Split, Step, Workspace, kept_table, library_versions
 from trajecta.connectivity.adjustment import Adjustment, choose_adjustment
+from trajecta.connectivity.amounts import without_amounts
 from trajecta.connectivity.comparisons import tabulate
 from trajecta.connectivity.fluctuations import features
 from trajecta.connectivity.fluctuations.boosting import choose_and_predict
 from trajecta.connectivity.head_motion import about_motion, compare_motion
-from trajecta.connectivity.people import about_lengths, halves
+from trajecta.connectivity.people import about_lengths, about_sessions, halves, shared_sessions
 from trajecta.connectivity.record import ScanRecord, participants_table, record_scans, who
 from trajecta.errors import InputError, some
 from trajecta.statistics.adjusted import compare_many
@@ -54,6 +55,7 @@ def prepare(work: Work) -> Split | Result:
         about_lengths(people, spec)
         + adjustment.warnings(people)
         + about_motion(tables["motion"])
+        + about_sessions(people)
         + untested
     )
     if people["tr"].nunique() > 1:
@@ -97,10 +99,7 @@ def _test_features(
     table: pd.DataFrame, people: pd.DataFrame, adjustment: Adjustment, seed: int
 ) -> pd.DataFrame:
     wide = _by_session(table, people)
-    # Φ² and its spread depend on the number of samples, which censoring lowers.
-    comparisons = adjustment.also("samples", people["samples"].to_numpy(np.float64)).comparisons(
-        people
-    )
+    comparisons = adjustment.comparisons(people)
     about, values = wide.columns.to_frame(index=False), wide.to_numpy().T
     tests = tabulate(
         comparisons, about, lambda each: compare_many([each.of(values)], each.model, seed)
@@ -112,7 +111,7 @@ def _plan_holdouts(
     work: Work, people: pd.DataFrame, record: ScanRecord
 ) -> tuple[list[artifacts.Pair], list[str]]:
     """Also returns a warning for each pair of groups that cannot be compared."""
-    everyone = people.drop_duplicates("participant", ignore_index=True)
+    everyone = people[shared_sessions(people)].drop_duplicates("participant", ignore_index=True)
     groups = sorted(record.groups, key=lambda name: name != record.control)
     if work.spec.outcome:  # whose halves are spread over the splits as groups are
         is_high, groups = (
@@ -136,11 +135,16 @@ def _plan_holdouts(
 def validate(work: Work, pair: int, number: int, measure: str) -> None:
     """Each session is a row to learn from, and a person's predictions are averaged."""
     spec, table, people = work.spec, work.load(artifacts.FEATURES), work.load(artifacts.PEOPLE)
+    is_shared = shared_sessions(people)
+    adjustment = work.load(artifacts.ADJUSTMENT).among(is_shared)
+    people = people[is_shared].reset_index(drop=True)
     rows = people[["participant", "outcome"]].merge(work.load(artifacts.HOLDOUT.of(pair, number)))
     wide = _by_session(table[table["measure"] == measure], people)
     trains, person = rows["trains"].to_numpy(), pd.factorize(rows["participant"])[0]
+    if measure != "other":
+        wide[:] = without_amounts(wide.to_numpy(), people, trains)
     if spec.combat:
-        wide[:] = work.load(artifacts.ADJUSTMENT).harmonise(wide.to_numpy(), people, trains)
+        wide[:] = adjustment.harmonise(wide.to_numpy(), people, trains)
     controls = wide[rows["scales"].to_numpy()]
     spread = controls.std()
     x = ((wide - controls.mean().fillna(0)) / spread.where(spread > 0, 1)).to_numpy()
@@ -225,6 +229,7 @@ def conclude(work: Work) -> Result:
         roc_tests=roc_tests,
         prediction=fits,
         adjusted_for=work.load(artifacts.ADJUSTMENT).names(),
+        inseparable=work.load(artifacts.ADJUSTMENT).inseparable(work.load(artifacts.PEOPLE)),
         spec=spec.model_copy(update={"networks": plan.completed}),
         versions=versions | {"xgboost": xgboost.__version__},  # its package has two names
         table_names=[*plan.table_names, *tables],

@@ -14,6 +14,7 @@ from trajecta.analyses.connectivity_states.spec import Work
 from trajecta.analysis import kept_table
 from trajecta.arrays import Bools
 from trajecta.connectivity import tangent
+from trajecta.connectivity.amounts import without_amounts
 from trajecta.connectivity.people import halves
 from trajecta.connectivity.states import features
 from trajecta.connectivity.states.fitting import find_states
@@ -25,10 +26,15 @@ from trajecta.statistics.validation import auc, auc_over_folds, auc_within_sites
 WITHOUT_BRAINS = ("site", "covariates")
 
 
+def _training(people: pd.DataFrame, fold: int) -> Bools:
+    """Sessions that are not classified have the fold -1."""
+    return np.asarray(~people["fold"].isin([fold, -1]))
+
+
 def classify(work: Work, method: int, fold: int) -> None:
     assert work.spec.classify is not None
     people, options = work.load(artifacts.PEOPLE), work.spec.methods[method]
-    training, frames = (people["fold"] != fold).to_numpy(), artifacts.load_frames(work, options)
+    training, frames = _training(people, fold), artifacts.load_frames(work, options)
     wanted, found = work.spec.classify.features, {}
     labels, k, _ = find_states(
         frames, training, options, work.spec.seed, work.control.between(0, 0.8)
@@ -44,15 +50,14 @@ def classify(work: Work, method: int, fold: int) -> None:
         is_high = halves(people, training).to_numpy()
         found["betas"] = features.betas(frames.connectivity(labels, k), is_high[None], training)[0]
     if "meta_states" in wanted and frames.kind != "samples":
-        roaming = meta_states(frames, labels, k, training).astype(float)
-        roaming[["distinct", "changes", "distance"]] /= np.bincount(frames.person)[:, None]
-        found["meta_states"] = roaming.to_numpy()
-    scores = {kind: _scores(work, kind, [x], training) for kind, x in found.items()}
+        roaming = meta_states(frames, labels, k, training).to_numpy(np.float64)
+        found["meta_states"] = without_amounts(roaming, people, training)
+    scores = {kind: _scores(work, kind, [x], fold) for kind, x in found.items()}
     work.save(artifacts.SCORES.of(method, fold), scores)
 
 
 def classify_baselines(work: Work, fold: int) -> None:
-    training, scores = (work.load(artifacts.PEOPLE)["fold"] != fold).to_numpy(), {}
+    training, scores = _training(work.load(artifacts.PEOPLE), fold), {}
     for kind in work.load(artifacts.BASELINES):
         values = work.load(artifacts.BASELINE.of(kind))
         choices = [values]
@@ -62,16 +67,17 @@ def classify_baselines(work: Work, fold: int) -> None:
                 tangent.tangent_vectors(values, each, training, quiet)
                 for each in tangent.SHRINKAGES
             ]
-        scores[kind] = _scores(work, kind, choices, training)
+        scores[kind] = _scores(work, kind, choices, fold)
     work.save(artifacts.SCORES.of("baseline", fold), scores)
 
 
 def _scores(
-    work: Work, kind: str, choices: Iterable[np.ndarray], training: Bools
+    work: Work, kind: str, choices: Iterable[np.ndarray], fold: int
 ) -> dict[str, np.ndarray]:
     """By each classifier, from the choice of features that suits it best in the training set."""
     spec, people = work.spec, work.load(artifacts.PEOPLE)
     assert spec.classify is not None
+    training, held_out = _training(people, fold), (people["fold"] == fold).to_numpy()
     own = people[training]
     names: list[str] = ["logistic"] if kind in WITHOUT_BRAINS else list(spec.classify.classifiers)
     names, labels = (["ridge"], own["outcome"]) if spec.outcome else (names, own["is_case"])
@@ -82,7 +88,7 @@ def _scores(
         quiet = work.control.silent()
         tried.append(
             held_out_scores(
-                names, x[training], labels.to_numpy(), x[~training], spec.seed, quiet, person
+                names, x[training], labels.to_numpy(), x[held_out], spec.seed, quiet, person
             )
         )
     return {
@@ -93,7 +99,10 @@ def _scores(
 def sum_up(work: Work, states: list[States]) -> tuple[list[Classification], list[Prediction]]:
     """Also keeps the table `predictions`, in which a person's sessions are averaged."""
     people, truth = work.load(artifacts.PEOPLE), "outcome" if work.spec.outcome else "is_case"
-    by_fold, folds = people.sort_values("fold", kind="stable"), range(people["fold"].max() + 1)
+    by_fold, folds = (
+        people.query("fold >= 0").sort_values("fold", kind="stable"),
+        range(people["fold"].max() + 1),
+    )
     how = {
         "site": "first",
         truth: "mean" if work.spec.outcome else "first",

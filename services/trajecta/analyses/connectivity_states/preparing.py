@@ -14,7 +14,7 @@ from trajecta.connectivity.adjustment import Adjustment, choose_adjustment
 from trajecta.connectivity.head_motion import about_motion, compare_motion
 from trajecta.connectivity.nuisances import read_nuisances
 from trajecta.connectivity.options import columns_of
-from trajecta.connectivity.people import about_lengths, halves
+from trajecta.connectivity.people import about_lengths, about_sessions, halves, shared_sessions
 from trajecta.connectivity.record import participants_table, record_scans
 from trajecta.connectivity.recording import Recording
 from trajecta.connectivity.states import features
@@ -51,7 +51,10 @@ def prepare_study(work: Work) -> pd.DataFrame:
         spec.check_folds(
             options, spec.scans(dataset.summary).model_copy(update={"groups": record.groups})
         )
-        people["fold"] = by_person(people, lambda each: _folds(each, options, spec.seed))
+        shared, people["fold"] = shared_sessions(people), -1
+        people.loc[shared, "fold"] = by_person(
+            people[shared], lambda each: _folds(each, options, spec.seed)
+        )
     work.save(artifacts.PEOPLE, people)
     work.save(artifacts.ADJUSTMENT, adjustment)
     work.save(artifacts.RECORDINGS, artifacts.Recordings.of(recordings))
@@ -73,6 +76,7 @@ def prepare_study(work: Work) -> pd.DataFrame:
     warnings += adjustment.warnings(people) + (
         about_motion(tables["motion"]) if "motion" in tables else []
     )
+    warnings += about_sessions(people)
     regions = list(itertools.compress(study.regions, study.has_signal))
     prepared = artifacts.Prepared(
         regions, record, windows, list(tables), dataset.summary.sha256, warnings

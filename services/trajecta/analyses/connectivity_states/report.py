@@ -230,7 +230,7 @@ def _group_tests(result: StatesResult, states: States) -> Blocks:
         tests := result.table("meta_state_tests", states.id)
     ):
         tests["measure"] = tests["measure"].map(META_MEASURES)
-        note = "The length of each scan is allowed for too, and these tests are corrected among themselves."
+        note = "These tests are corrected among themselves."
         found.append(scan_tests.tests_table("Tests of meta-states", tests, outcome, note))
     return found
 

@@ -157,7 +157,11 @@ def _differences(result: StatesResult, states: States) -> list[str]:
     if "group_tests" not in result.table_names:
         return []
     if (tests := group_tests(result, states))["p_adjusted"].isna().all():
-        return [] if result.inseparable else ["There are too few people to compare the groups."]
+        return (
+            []
+            if result.inseparable
+            else ["No test could be made: there are too few people, or too much else differs."]
+        )
     said = scan_tests.differences(
         tests, result.adjusted_for, result.spec.outcome, "these states", _direction
     )
@@ -181,7 +185,9 @@ def methods(result: StatesResult) -> list[str]:
 
 def _regions(result: StatesResult) -> str:
     regions, count = result.spec.regions, len(result.regions)
-    chosen = " They were chosen from among all that there were." * bool(result.spec.keep)
+    chosen = f" They were chosen by the analyst: {listed(result.region_names)}." * bool(
+        result.spec.keep
+    )
     return _source_of_regions(regions, count) + chosen
 
 
@@ -251,7 +257,12 @@ def _tests(result: StatesResult) -> Iterator[str]:
         if tests["measure"].str.startswith("beta").any():
             yield "Betas were tested by permutations that built them anew."
         if any(len(_tested_edges(result, each)) for each in result.states):
-            yield "Each person’s connectivity in each state was tested likewise, edge by edge and as means between networks, each with a correction of its own."
+            means = (
+                "as means between networks" if any(result.networks) else "as the mean of all edges"
+            )
+            yield f"Each person’s connectivity in each state was tested likewise, edge by edge and {means}, each with a correction of its own; the false discovery rate was Benjamini and Hochberg’s."
+        if "meta_state_tests" in result.table_names:
+            yield "So were four measures of meta-states, which code each window’s nearness to every state by quartile."
     if (options := result.spec.classify) and (result.classification or result.prediction):
         folds = (
             "leaving out each site"

@@ -86,16 +86,15 @@ def describe(
         centres = frames.centres(labels, k, everyone[frames.person])
         state, region = np.indices(centres.shape).reshape(2, -1)
         tables.centres = pd.DataFrame({"state": state, "region": region, "value": centres.ravel()})
-    if (
-        frames.kind != "samples"
-    ):  # whose states differ in spread, which no distance to a centre shows
-        roaming, lengths = meta_states(frames, labels, k, everyone), visited.windows.sum(axis=1)
-        tables.meta_states = named.assign(windows=lengths.astype(int)).join(roaming)
-        # All four grow with the length of a scan, which censoring shortens.
-        by_length = adjustment.also("windows", lengths).comparisons(people)
-        about = pd.DataFrame({"measure": MEASURES})
+    # A hidden Markov model's states differ in spread, which no distance to a centre shows.
+    if frames.kind != "samples":
+        roaming, about = (
+            meta_states(frames, labels, k, everyone),
+            pd.DataFrame({"measure": MEASURES}),
+        )
+        tables.meta_states = named.assign(windows=np.bincount(frames.person)).join(roaming)
         tables.meta_state_tests = compare_measures(
-            roaming.to_numpy(float).T, about, by_length, seed
+            roaming.to_numpy(float).T, about, comparisons, seed
         )
     return tables
 

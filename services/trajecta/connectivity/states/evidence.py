@@ -99,6 +99,7 @@ def weigh_states(study: Study, labels: Ints, k: int, seed: int, control: Control
     p_value = float(scipy.stats.ttest_1samp(logs, 0, alternative="greater").pvalue)
     is_supported = p_value <= LEVEL and ratio >= LEAST_RATIO
     figures = f"{ratio:.2f} times the variance, {p_text(p_value)}"
+    figures += f"; it takes {LEAST_RATIO} times" * (p_value <= LEVEL and not is_supported)
     return StateEvidence(
         verdict="supported" if is_supported else "no_evidence",
         sentence=(
@@ -141,6 +142,6 @@ def about_nuisances(name: str, related: pd.DataFrame) -> list[str]:
     is_strong = related["effect"].abs() >= related["effect_measure"].map(STRONG_LINKS)
     return [
         f"Time in state {', '.join(map(str, rows['state']))} of {name} goes with {variable!r}, "
-        "which may explain a difference between the groups."
+        "which may explain a finding."
         for variable, rows in related[is_strong & (related["p_value"] < 0.001)].groupby("variable")
     ]

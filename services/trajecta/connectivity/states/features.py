@@ -26,11 +26,12 @@ class Visited(NamedTuple):
 
 
 def visits_to_states(labels: Ints, frames: Frames, k: int) -> Visited:
-    """A move needs two frames in a row, but a stay goes on across a gap."""
+    """A move needs two frames in a row, but a stay goes on across a gap within a run."""
     person, follows, lasts = frames.person, frames.follows[1:], frames.lasts
+    begins = np.diff([person, frames.index["run"].to_numpy(), labels], prepend=-1) != 0
     windows, stays = np.zeros((2, len(lasts), k))
     np.add.at(windows, (person, labels), 1)
-    np.add.at(stays, (person, labels), np.diff(person * k + labels, prepend=-1) != 0)
+    np.add.at(stays, (person, labels), begins.any(axis=0))
     moves = np.zeros((len(lasts), k, k))
     np.add.at(moves, (person[1:][follows], labels[:-1][follows], labels[1:][follows]), 1)
     dwell = windows / np.maximum(stays, 1) * lasts[:, None]

@@ -147,7 +147,7 @@ def _numbers(cells: list[str]) -> tuple[Floats, Bools]:
 def _without_labels(matrix: Floats, names: list[str] | None) -> tuple[Floats, list[str] | None]:
     """Takes off a header of numbers, and a column of row numbers."""
     labels = matrix[0, int(np.isnan(matrix[0, 0])) :]  # above row numbers there is none
-    if names is None and _counts_up(labels) and (matrix[1:] % 1).any():
+    if names is None and len(labels) > 1 and _counts_up(labels) and (matrix[1:] % 1).any():
         names, matrix = [f"{label:g}" for label in matrix[0]], matrix[1:]
     if (np.diff(matrix[:, 0]) == 1).all() and matrix[0, 0] in (0, 1):
         names, matrix = names and names[1:], matrix[:, 1:]

@@ -34,7 +34,11 @@ class Motion(NamedTuple):
             return np.asarray(np.abs(np.diff(values, prepend=np.nan)).sum(axis=0))
 
         shift, turn = change(SHIFTS), change(TURNS)
-        return cls(columns.get(DISPLACEMENT, shift + HEAD_RADIUS * turn), shift, np.degrees(turn))
+        # XCP-D can filter out breathing, and then censors by that.
+        stated = columns.get(f"{DISPLACEMENT}_filtered", columns.get(DISPLACEMENT))
+        return cls(
+            shift + HEAD_RADIUS * turn if stated is None else stated, shift, np.degrees(turn)
+        )
 
 
 def beside(archive: Archive, scan: PurePosixPath, *endings: str) -> PurePosixPath | None:
