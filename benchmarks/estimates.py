@@ -44,7 +44,6 @@ def jobs():
     yield "Tangent space", states((100, 200, 100), step=10, classify={"features": ["tangent"]})
     yield "Concatenated windows", states(classify={"features": ["concatenated"]})
     yield "Fluctuations", fluctuations()
-    yield "The same, with 100 trials", fluctuations(trials=100)
     yield "Trajectories", cohort(8000)
     yield "The same, with 100 starts", cohort(3000, methods=[{"starts": 100}])
     yield "Latent classes", cohort(3000, analysis="latent_classes")

@@ -192,7 +192,7 @@ def test_kmeans_with_other_distances_reaches_a_fixed_point(metric):
         np.arange(0, 300, 2),
         lloyd.unit_rows(points) if metric == "correlation" else points,
     )
-    centres, labels, *_ = lloyd.best_of(features, 4, 2, 0, Control(1), rows, metric)
+    centres, labels, _ = lloyd.best_of(features, 4, 2, 0, Control(1), rows, metric)
     np.testing.assert_array_equal(labels, cdist(points[rows], centres, metric).argmin(axis=1))
     middle = (np.median if metric == "cityblock" else np.mean)(features[rows][labels == 0], axis=0)
     assert cdist([middle], centres[:1], metric) < 1e-5

@@ -4,7 +4,6 @@ import pytest
 
 from tests.examples import SIMPLE, two_groups
 from trajecta.registry import parse_spec
-from trajecta.simulate.fluctuations import NETWORKS
 
 
 @pytest.fixture
@@ -36,10 +35,10 @@ def defaults(schema):
         ("TrajectoriesSpec", {}),
         ("AssignSpec", {"analysis": "assign", "job": "x"}),
         ("LatentClassesSpec", {"analysis": "latent_classes"}),
-        ("StatesSpec", {"analysis": "connectivity_states", "control": "x"}),
+        ("StatesSpec", {"analysis": "connectivity_states"}),
         (
             "FluctuationsSpec",
-            {"analysis": "connectivity_fluctuations", "control": "x", "networks": NETWORKS},
+            {"analysis": "connectivity_fluctuations"},
         ),
     ],
 )

@@ -19,13 +19,13 @@ from trajecta.distances.correlation import unit_rows
 
 METRICS = ("euclidean", "cityblock", "correlation")
 MAX_ROUNDS = 300
+UNSETTLED = 1e-3  # the share of items that may still move at the end, with a reach under 1
 
 
 class Partition(NamedTuple):
     centres: Floats
     labels: Ints
     cost: float
-    unsettled: int  # items that a last look at all of them still moved
 
 
 class _State(NamedTuple):
@@ -36,7 +36,8 @@ class _State(NamedTuple):
     labels: Ints
     upper: Floats  # no less than the distance to the item's own centre
     lower: Floats  # no more than the distance to any other
-    reach: float  # the share of a centre's shift by which those widen
+    reach: float  # the share of a centre's shift by which those widen at once
+    deferred: Floats  # the rest, for each centre
 
 
 def best_of(
@@ -75,7 +76,7 @@ def refine(
         if metric == "euclidean":
             if _rounds(features, state, at_once, is_cityblock):
                 break
-        elif _reassign(features, state, is_cityblock):
+        elif _goes_on(features, state, is_cityblock):
             moved = (
                 _medians(features, state)
                 if is_cityblock
@@ -86,10 +87,7 @@ def refine(
             )
         else:
             break
-    state.upper[:] = np.inf  # so that each gets its nearest centre, also if the rounds ran out
-    unsettled = _reassign(features, state, is_cityblock)
-    cost = (state.upper if is_cityblock else state.upper**2).sum()
-    return Partition(state.centres, state.labels, float(cost), unsettled)
+    return Partition(state.centres, state.labels, _settle(features, state, is_cityblock))
 
 
 def nearest(features: np.ndarray, rows: Ints, centres: np.ndarray, metric: str) -> Ints:
@@ -108,6 +106,7 @@ def _new_state(features: np.ndarray, rows: Ints, centres: np.ndarray, reach: flo
         np.full(n, -1),
         *bounds,
         float(reach),
+        np.zeros(len(centres)),
     )
 
 
@@ -168,7 +167,7 @@ def _spread_out(features: Any, rows: Ints, draws: Floats, is_cityblock: bool) ->
 @kernel
 def _reassign(features: Any, state: _State, is_cityblock: bool) -> int:
     """Returns how many items moved."""
-    rows, centres, sums, sizes, labels, upper, lower, _ = state
+    rows, centres, sums, sizes, labels, upper, lower, _, _ = state
     moved = 0
     for item, row in enumerate(rows):
         if upper[item] < lower[item]:
@@ -197,15 +196,33 @@ def _reassign(features: Any, state: _State, is_cityblock: bool) -> int:
 def _move_centres(state: _State, moved: Any, is_cityblock: bool) -> None:
     shifts = np.empty(len(moved))
     for cluster in range(len(moved)):
-        shifts[cluster] = state.reach * _as_distance(
+        shifts[cluster] = _as_distance(
             _cost(moved, cluster, state.centres, cluster, is_cityblock), is_cityblock
         )
         for column in range(moved.shape[1]):
             state.centres[cluster, column] = moved[cluster, column]
-    largest = shifts.max()
+        state.deferred[cluster] += (1 - state.reach) * shifts[cluster]
+    _widen(state, shifts, state.reach)
+
+
+@kernel
+def _widen(state: _State, shifts: Floats, share: float) -> None:
+    largest = share * shifts.max()
     for item, label in enumerate(state.labels):
-        state.upper[item] += shifts[label]
+        state.upper[item] += share * shifts[label]
         state.lower[item] -= largest
+
+
+@kernel
+def _goes_on(features: Any, state: _State, is_cityblock: bool) -> bool:
+    """Reassign the items. Before the end, the bounds become true ones for a last look."""
+    if _reassign(features, state, is_cityblock):
+        return True
+    if state.deferred.max() == 0:
+        return False
+    _widen(state, state.deferred, 1.0)
+    state.deferred[:] = 0
+    return _reassign(features, state, is_cityblock) > UNSETTLED * len(state.rows)
 
 
 @kernel
@@ -213,10 +230,21 @@ def _rounds(features: Any, state: _State, rounds: int, is_cityblock: bool) -> bo
     """Rounds with means as centres, without a return to Python. True once no item moves."""
     means = state.centres.copy()
     for _ in range(rounds):
-        if _reassign(features, state, is_cityblock) == 0:
+        if not _goes_on(features, state, is_cityblock):
             return True
         for cluster in range(len(means)):
             for column in range(means.shape[1] if state.sizes[cluster] else 0):
                 means[cluster, column] = state.sums[cluster, column] / state.sizes[cluster]
         _move_centres(state, means, is_cityblock)
     return False
+
+
+@kernel
+def _settle(features: Any, state: _State, is_cityblock: bool) -> float:
+    """Give each item its nearest centre, also if the rounds ran out, and return the cost."""
+    _widen(state, state.deferred, 1.0)
+    _reassign(features, state, is_cityblock)
+    cost = 0.0
+    for item, row in enumerate(state.rows):
+        cost += _cost(features, row, state.centres, state.labels[item], is_cityblock)
+    return cost

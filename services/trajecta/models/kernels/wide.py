@@ -1,4 +1,4 @@
-"""`lloyd` for thousands of features, such as the edges of connectivity, in a fifth of the time.
+"""`lloyd` for thousands of features, such as the edges of connectivity.
 
 Starts are tried on a random projection. And among so many directions, a centre that shifts moves
 almost at right angles to any item, so the bounds on distances need widen by far less.
@@ -13,7 +13,6 @@ from trajecta.models.kernels import lloyd
 FEWEST_FEATURES, PROJECTED = 1000, 500
 REACH = 0.15
 FIRST_ITEMS = 5000  # that bring the centres near their places
-UNSETTLED, MOST_TRIES = 1e-3, 10  # a share of the items
 
 
 def suits(features: np.ndarray, metric: str) -> bool:
@@ -41,9 +40,4 @@ def refine(
 ) -> lloyd.Partition:
     if (stride := len(rows) // FIRST_ITEMS) > 1:
         centres = lloyd.refine(features, centres, control, rows[::stride], metric, REACH).centres
-    for _ in range(MOST_TRIES):
-        found = lloyd.refine(features, centres, control, rows, metric, REACH)
-        if found.unsettled <= UNSETTLED * len(rows):
-            break
-        centres = found.centres
-    return found
+    return lloyd.refine(features, centres, control, rows, metric, REACH)
