@@ -177,3 +177,35 @@ class Production:
             use_listings_cache=False,
         )
         self.s3.mkdir("patients")
+
+
+NGINX = """
+daemon off; pid {folder}/nginx.pid; error_log stderr; events {{}}
+http {{
+  access_log off; client_body_temp_path {folder}; proxy_temp_path {folder};
+  server {{
+    listen 127.0.0.1:{port} ssl;
+    ssl_certificate {folder}/certificate.pem; ssl_certificate_key {folder}/key.pem;
+    client_max_body_size 0; proxy_request_buffering off; proxy_buffering off;
+    proxy_set_header Host $http_host; proxy_http_version 1.1;
+    location / {{ proxy_pass http://127.0.0.1:{to}; }}
+  }}
+}}
+"""
+
+
+@contextlib.contextmanager
+def tls_proxy(folder, to):
+    """nginx in front of a port, with a certificate of its own making. Yields its address."""
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost"
+    request += " -keyout key.pem -out certificate.pem"
+    subprocess.run(request.split(), cwd=folder, check=True, capture_output=True)
+    (settings := folder / "nginx.conf").write_text(
+        NGINX.format(folder=folder, port=(port := free_port()), to=to)
+    )
+    proxy = Process(["nginx", "-c", settings], folder / "nginx.log")
+    try:
+        wait_until((folder / "nginx.pid").exists)
+        yield f"https://127.0.0.1:{port}"
+    finally:
+        proxy.kill()

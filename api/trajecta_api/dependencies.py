@@ -25,5 +25,8 @@ UsingBackend = Annotated[Backend, Depends(_backend)]
 Owner = Annotated[str, Depends(_owner)]
 Cursor = Annotated[int | None, Query(ge=0, lt=2**63, description="The last page's `next_cursor`.")]
 Limit = Annotated[int, Query(ge=1, le=500, description="The most items on a page.")]
+Search = Annotated[
+    str, Query(max_length=200, pattern=r"^[^\x00]*$", description="Part of a name, in any case.")
+]
 JobId = Annotated[str, Path(description="From the answer to `POST /jobs`.")]
 DatasetId = Annotated[str, Path(description="From the answer to `POST /datasets`.")]

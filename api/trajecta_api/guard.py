@@ -14,7 +14,7 @@ from trajecta_shared.errors import Problem
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
 PROBES = ("/healthz", "/readyz")  # asked by address, so their Host is not checked
-PUBLIC = re.compile(r"/|/docs|/openapi\.json|/(web|static-offline-docs)/[\w.-]+")
+PUBLIC = re.compile(r"/|/docs|/openapi\.json|/(web(/\w+)?|static-offline-docs)/[\w.-]+")
 
 
 class Guard:

@@ -38,6 +38,8 @@ class Job(BaseModel):
     stage: str | None = Field(description="What it is doing now.")
     error: Problem | None = Field(description="Why it failed.")
     spec: dict[str, Any] = Field(description="With its defaults, and without inline data.")
+    file_name: str | None = Field(description="Of its dataset; null for data inside the spec.")
+    verdict: str | None = Field(description="Once it has succeeded, if its analysis gives one.")
     created_at: datetime = Field(description="When it was accepted.")
     started_at: datetime | None = Field(description="When a worker took it.")
     finished_at: datetime | None = Field(description="When it ended.")
@@ -59,6 +61,14 @@ class JobPage(BaseModel):
     next_cursor: str | None = Field(
         description="Give it as `cursor` for the next page; null on the last."
     )
+
+
+class Overview(BaseModel):
+    verdict: str | None = Field(description="Null if the analysis gives none.")
+    finding: list[str] = Field(description="The paragraphs that the report begins with.")
+    warnings: list[str] = Field(description="What a reader must know.")
+    table_names: list[str] = Field(description="The tables that can be asked for.")
+    models: dict[str, str] = Field(description="The best few, by id.")
 
 
 class Label(BaseModel):

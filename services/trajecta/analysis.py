@@ -161,6 +161,19 @@ class Result(BaseModel):
             raise NotFoundError("This analysis has no models to choose from.")
         return self
 
+    @property
+    def verdict(self) -> str | None:
+        """Whether the groups or states are real, where there is one answer to that."""
+        return None
+
+    def finding(self, model: str | None = None) -> list[str]:
+        """The paragraphs that the report begins with."""
+        return list(self._report_module().build(self.about(model)).finding)
+
+    def model_names(self) -> dict[str, str]:
+        """The models that can be asked for by id, each in a few words."""
+        return {}
+
     def report(self, model: str | None = None) -> str:
         """One self-contained HTML page."""
         return str(self._rendered("page", model))

@@ -2,15 +2,30 @@
 
 import difflib
 from collections.abc import Iterable
-from typing import SupportsInt
+from typing import NamedTuple, SupportsInt
+
+
+class Doubt(NamedTuple):
+    """Cells that may stand for a missing value. They are patient data, and so in no message."""
+
+    name: str  # as `missing` takes it
+    values: list[float] | list[str]
+    rows: list[int]
 
 
 class InputError(ValueError):
     """The data or the spec is wrong. Name the column, row or patient, never a measurement."""
 
-    def __init__(self, message: str, *, field: str | None = None) -> None:
+    def __init__(
+        self,
+        message: str,
+        *,
+        field: str | None = None,
+        choices: Iterable[str] = (),
+        doubt: Doubt | None = None,
+    ) -> None:
         super().__init__(message)
-        self.field = field
+        self.field, self.choices, self.doubt = field, list(choices), doubt
 
 
 class TooLargeError(InputError):

@@ -38,6 +38,7 @@ class Problem(BaseModel):
     status: int = Field(description="The HTTP status.")
     detail: str = Field(description="What is wrong, and what to do.")
     field: str | None = Field(None, description="The field of the request that is wrong.")
+    choices: list[str] = Field([], description="For `sheet` and `atlas`: those that the file has.")
 
     @classmethod
     def of(cls, status: int, detail: str, field: str | None = None) -> Problem:
@@ -47,7 +48,8 @@ class Problem(BaseModel):
 
     @classmethod
     def from_error(cls, error: InputError) -> Problem:
-        return cls.of(_STATUSES.get(type(error), 422), str(error), error.field)
+        problem = cls.of(_STATUSES.get(type(error), 422), str(error), error.field)
+        return problem.model_copy(update={"choices": error.choices})
 
 
 def is_disk_full(error: BaseException) -> bool:

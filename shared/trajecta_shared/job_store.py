@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from trajecta.analysis import Inputs, Spec, Step
 from trajecta.errors import InputError, NotFoundError
+from trajecta.io.dataset import Dataset
 from trajecta.io.summary import Summary
 from trajecta_shared import dataset_store, garbage, records, result_store
 from trajecta_shared.backend import Backend
@@ -30,12 +31,18 @@ logger = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass
-class _StoredInputs(Inputs):
+class StoredInputs(Inputs):
     backend: Backend
     owner: str
-    memory: int
-    core_seconds: float
     summaries: dict[str, Summary] = dataclasses.field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        settings = self.backend.settings
+        self.memory, self.core_seconds = settings.job_memory, 3600 * settings.job_core_hours
+
+    def dataset(self, reference: str) -> Dataset:
+        self.summary(reference)  # which refuses another owner's
+        return dataset_store.load(self.backend, reference)
 
     def summary(self, dataset: str) -> Summary:
         if dataset not in self.summaries:
@@ -59,16 +66,20 @@ class Request(NamedTuple):
     webhook: str | None = None
 
 
-def submit(backend: Backend, owner: str, spec: Spec, request: Request) -> Row:
-    """Check the spec against its data and queue it. Once this returns, the job cannot be lost."""
-    settings = backend.settings
+def submit(
+    backend: Backend, owner: str, spec: Spec, request: Request, data: Dataset | None = None
+) -> Row:
+    """Check the spec against its data and queue it. Once this returns, the job cannot be lost.
+
+    `data` is treated as if it had come inside the spec.
+    """
     if earlier := _repeated(backend, owner, request):
         return earlier
     with backend.db.read() as connection:
         check_queue(connection, backend, owner)
     job_id, inline_id = records.new_id(), records.new_id()
-    known = _StoredInputs(backend, owner, settings.job_memory, 3600 * settings.job_core_hours)
-    if inline := spec.take_inline_data():
+    known = StoredInputs(backend, owner)
+    if inline := data or spec.take_inline_data():
         spec.dataset, known.summaries[inline_id] = inline_id, inline.summary
     spec.check(known)
     if inline:
@@ -77,8 +88,15 @@ def submit(backend: Backend, owner: str, spec: Spec, request: Request) -> Row:
     keys = {"idempotency_key": request.key, "request_hash": request.hash}
     try:
         with backend.db.write() as connection:
+            name = connection.scalar(sa.select(datasets.c.name).filter_by(id=spec.dataset))
             job = insert(
-                connection, spec.first_step, id=job_id, owner=owner, spec=spec.model_dump(), **keys
+                connection,
+                spec.first_step,
+                id=job_id,
+                owner=owner,
+                spec=spec.model_dump(),
+                file_name=name,
+                **keys,
             )
             if inline:
                 dataset_store.insert(connection, inline_id, inline, owner=owner, job_id=job_id)

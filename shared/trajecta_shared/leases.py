@@ -104,6 +104,7 @@ def finish(
             job_store.end(connection, job.id, "failed", outcome)
         elif isinstance(outcome, Result):
             connection.execute(results.insert().values(job_id=job.id, json=text))
+            _update_job(connection, job.id, verdict=outcome.verdict)
             job_store.end(connection, job.id, "succeeded")
         elif isinstance(outcome, Split):
             then = dataclasses.asdict(outcome.then)

@@ -59,6 +59,8 @@ jobs = Table(
     Column("turn", Double, nullable=False),  # the job with the earliest goes first
     Column("parts_left", Integer, nullable=False, default=0),
     Column("then_step", _Json),  # what runs when no parts are left
+    Column("file_name", String),  # these two are for lists of jobs
+    Column("verdict", String),
     UniqueConstraint("owner", "idempotency_key"),
     CheckConstraint(f"status IN {get_args(Status)}", "status"),
     CheckConstraint(f"(status IN {ACTIVE}) = (finished_at IS NULL)", "finished"),

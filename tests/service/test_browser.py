@@ -1,17 +1,18 @@
-"""The page, the reports and Swagger UI in headless Chromium, and a report in Firefox."""
+"""Reports and Swagger UI in headless Chromium, and a report in Firefox."""
 
 import html
+import re
 import shutil
 import subprocess
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from selenium import webdriver
 from selenium.webdriver.common.by import By
 
 import trajecta
-from tests.examples import LONG, two_groups
+from tests.browsers import QUIET, start_browser
+from tests.examples import two_groups
 from tests.harness import Embedded
 from trajecta.simulate.classes import simulate_classes
 from trajecta.simulate.examples import EXAMPLES
@@ -22,12 +23,6 @@ pytestmark = pytest.mark.servers
 expect.set_options(timeout=30_000)
 
 SCRIPT, DIV = "<script>alert(1)</script>", "</div><b>x"
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-]
 PHONE = {"viewport": {"width": 390, "height": 800}, "is_mobile": True, "has_touch": True}
 on_a_phone = pytest.mark.parametrize("page", [PHONE], ids=["phone"], indirect=True)
 
@@ -66,14 +61,8 @@ def page(site, request):
 
 
 @pytest.fixture
-def firefox():
-    """Through Selenium, since Playwright drives only its own build of Firefox."""
-    options = webdriver.FirefoxOptions()
-    options.add_argument("--headless")
-    options.binary_location = shutil.which("firefox-esr") or shutil.which("firefox")
-    options.set_preference("network.dns.disabled", True)
-    service = webdriver.FirefoxService(shutil.which("geckodriver"))
-    with webdriver.Firefox(options, service) as browser:
+def firefox(tmp_path):
+    with start_browser("firefox", tmp_path) as browser:
         browser.implicitly_wait(30)
         yield browser
 
@@ -85,62 +74,70 @@ def opened(page, result, path):
     return page
 
 
-def test_from_upload_to_report_by_keyboard(page, tmp_path):
-    visits = two_groups().rename(columns={"x": SCRIPT}).replace({"id": {"p0": DIV}})
-    visits.assign(arm=np.where(visits.index < 100, DIV, "b")).to_csv(
-        tmp_path / "visits.csv", sep=";", index=False
-    )
-    page.goto("/")
-    page.set_input_files("#file", tmp_path / "visits.csv")
-    expect(page.locator("#read")).to_contain_text(
-        '200 rows and 4 columns (text, utf-8, split by ";"'
-    )
-    expect(page.get_by_label(SCRIPT)).to_be_checked()
+def operation(page, name):
+    found = page.locator(f"[id^='operations-'][id*='-{name}_']")
+    found.locator(".opblock-summary-control").click()
+    return found
 
-    page.select_option("#time", "arm")
-    page.get_by_role("button", name="Run", exact=True).press("Enter")
-    expect(page.locator("[data-field='columns.time'] .error")).to_contain_text("no readable time")
-    expect(page.locator("#time")).to_be_focused()
-    page.keyboard.type("t")
-    page.fill("#more", '{"covariates": ["arm"]}')
-    page.keyboard.press("Tab")
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("button", name="Open report")).to_be_focused()
-    with page.expect_popup() as popup:
-        page.keyboard.press("Enter")
-    report = popup.value
-    report.wait_for_selector("body[data-ready]")
-    expect(report.locator(".finding")).to_contain_text("into 2 groups")
-    expect(report.locator(".ytitle").first).to_have_text(SCRIPT)
-    expect(report.get_by_role("cell", name=DIV)).to_be_visible()
-    with report.expect_download() as saved:
-        report.locator(".modebar-btn").first.dispatch_event("click")
+
+def execute(operation, status):
+    with operation.page.expect_response(
+        lambda each: each.request.resource_type == "fetch"
+    ) as answer:
+        operation.get_by_role("button", name="Execute").click()
+    assert answer.value.status == status, answer.value.text()
+    return answer.value
+
+
+def test_swagger_takes_an_example_from_download_to_upload(page, tmp_path):
+    page.goto("/docs")
+    example = operation(page, "get_example")
+    assert set(example.locator(".parameters select option").all_text_contents()) == set(EXAMPLES)
+    example.locator(".parameters select").select_option("latent_classes")
+    execute(example, 200)
+    with page.expect_download() as saved:
+        example.get_by_text("Download file").click()
+    saved.value.save_as(path := tmp_path / saved.value.suggested_filename)
+    upload = operation(page, "upload_dataset")
+    upload.locator("input[type=file]").set_input_files(path)
+    assert execute(upload, 201).json()["name"] == "simulated-cohort.csv"
+
+
+def test_swaggers_example_of_each_analysis_succeeds_and_its_report_is_a_download(site, page):
+    page.goto("/docs")
+    submit, jobs = operation(page, "submit_job"), {}
+    for name in ["series", *EXAMPLES, "assign"]:
+        submit.locator(".examples-select select").select_option(name)
+        body = submit.locator("textarea")
+        expect(body).to_have_value(re.compile(f'"{name}"'))
+        if name == "assign":
+            body.fill(body.input_value().replace('"ID"', f'"{jobs["trajectories"]}"'))
+        jobs[name] = execute(submit, 202).json()["id"]
+        assert site.api.wait(f"/jobs/{jobs[name]}")["status"] == "succeeded"
+    report = operation(page, "get_report")
+    report.get_by_placeholder("job_id").fill(jobs["series"])
+    execute(report, 200)
+    with page.expect_download() as saved:
+        report.get_by_text("Download file").click()
+    assert saved.value.suggested_filename == "report.html"
+    assert len(report.inner_text()) < 10_000
+
+
+def test_users_text_stays_text_in_a_report_and_its_saved_figures(page, tmp_path):
+    visits = two_groups().rename(columns={"x": SCRIPT})
+    spec = {
+        "columns": {"patient": "id", "time": "t"},
+        "biomarkers": [SCRIPT],
+        "covariates": ["arm"],
+    }
+    result = trajecta.run(spec, visits.assign(arm=np.where(visits.index < 100, DIV, "b")))
+    opened(page, result, tmp_path / "report.html")
+    expect(page.locator(".ytitle").first).to_have_text(SCRIPT)
+    expect(page.get_by_role("cell", name=DIV)).to_be_visible()
+    with page.expect_download() as saved:
+        page.locator(".modebar-btn").first.dispatch_event("click")
     assert saved.value.suggested_filename == "01-course-of-script-alert-1-script.svg"
     assert f"Course of {SCRIPT}" in html.unescape(saved.value.path().read_text())
-    with page.expect_download() as saved:
-        page.get_by_role("button", name="Download labels").click()
-    assert f"{DIV}," in saved.value.path().read_text()
-
-
-def test_an_example_runs_in_one_click_and_a_job_can_be_cancelled(site, page):
-    site.api.submit(LONG)
-    page.goto("/")
-    page.get_by_role("button", name="Cancel").click()
-    expect(page.locator("#jobs li").first).to_contain_text("cancelled")
-    page.get_by_role("button", name="connectivity states").click()
-    expect(page.locator("#jobs li").first).to_contain_text("connectivity states")
-    expect(page.locator("#jobs li").first).to_contain_text("succeeded")
-
-
-def test_the_swagger_example_succeeds(page):
-    page.goto("/docs")
-    operation = page.locator("#operations-jobs-submit_job_jobs_post")
-    operation.locator(".opblock-summary-control").click()
-    for name in ("Try it out", "Execute"):
-        operation.get_by_role("button", name=name).click()
-    expect(operation.locator(".live-responses-table tbody .response-col_status")).to_have_text(
-        "202"
-    )
 
 
 @pytest.mark.parametrize(
@@ -246,11 +243,3 @@ def test_the_report_of_20000_patients_is_small_and_sorts(page, tmp_path):
     for _ in range(2):
         page.get_by_role("button", name="Rank").click()
     expect(page.locator("figure", has_text="All models").locator("td").first).to_have_text("2")
-
-
-def test_the_page_asks_for_a_key(site, page):
-    key = site.command("keys", "create", "local")
-    page.goto("/")
-    expect(page.locator("#key")).to_be_focused()
-    page.keyboard.type(key + "\n")
-    expect(page.get_by_role("button", name="trajectories")).to_be_visible()

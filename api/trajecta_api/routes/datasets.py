@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, File, Query, Response, UploadFile
 
-from trajecta_api.dependencies import Cursor, DatasetId, Limit, Owner, UsingBackend
+from trajecta_api.dependencies import Cursor, DatasetId, Limit, Owner, Search, UsingBackend
 from trajecta_api.schemas import Dataset, DatasetPage
 from trajecta_shared import dataset_store, records
 from trajecta_shared.tables import datasets
@@ -25,7 +25,10 @@ def upload_dataset(
         str | None, Query(description="Of a zip that has time courses of several.")
     ] = None,
 ) -> Dataset:
-    """Store a table, or a zip of scans. The answer shows how it was read."""
+    """Store a table, or a zip of scans. The answer has its `id`, and shows how it was read.
+
+    To try it, download a simulated file from `GET /examples/{analysis}` and choose that.
+    """
     name = "".join(filter(str.isprintable, file.filename or ""))[:200]
     row = dataset_store.add(backend, owner, name, file.file, sheet, atlas)
     response.headers["Location"] = f"/datasets/{row.id}"
@@ -34,12 +37,16 @@ def upload_dataset(
 
 @router.get("")
 def list_datasets(
-    backend: UsingBackend, owner: Owner, cursor: Cursor = None, limit: Limit = 50
+    backend: UsingBackend,
+    owner: Owner,
+    search: Search = "",
+    cursor: Cursor = None,
+    limit: Limit = 50,
 ) -> DatasetPage:
     """The uploads, newest first."""
-    uploaded = datasets.c.job_id.is_(None)
+    conditions = [datasets.c.job_id.is_(None), datasets.c.name.icontains(search, autoescape=True)]
     with backend.db.read() as connection:
-        rows, next_cursor = records.page(connection, datasets, owner, cursor, limit, uploaded)
+        rows, next_cursor = records.page(connection, datasets, owner, cursor, limit, *conditions)
     return DatasetPage(items=[Dataset.of(row) for row in rows], next_cursor=next_cursor)
 
 

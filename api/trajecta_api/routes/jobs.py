@@ -4,12 +4,14 @@ import hashlib
 import json
 from typing import Annotated
 
+import sqlalchemy as sa
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from trajecta.registry import ANALYSES, parse_spec, spec_class
 from trajecta.schema import read_json
-from trajecta_api.dependencies import Cursor, JobId, Limit, Owner, UsingBackend
+from trajecta_api.dependencies import Cursor, JobId, Limit, Owner, Search, UsingBackend
+from trajecta_api.routes import examples
 from trajecta_api.schemas import Job, JobPage
 from trajecta_api.waiting import wait
 from trajecta_shared import examinations, job_store, records, webhooks
@@ -25,23 +27,11 @@ IdempotencyKey = Annotated[
     str | None, Header(description="Sending a request again with its key gives the first job.")
 ]
 
-_EXAMPLE = {
-    "analysis": "trajectories",
-    "series": {
-        "a": [1.0, 1.1, 0.9, 1.0, 1.1],
-        "b": [0.9, 1.0, 1.1, 1.0, 0.9],
-        "c": [1.1, 1.0, 1.0, 1.2, 1.0],
-        "d": [1.0, 1.5, 2.2, 2.9, 3.5],
-        "e": [1.1, 1.2, 1.9, 2.8, 3.6],
-        "f": [0.9, 1.7, 2.4, 3.0, 3.3],
-    },
-    "methods": [{"algorithm": "kmedoids", "k": 2}],
-}
 _SPECS = [{"$ref": f"#/components/schemas/{spec_class(name).__name__}"} for name in ANALYSES]
 # Declared by hand because the body is parsed on a thread: FastAPI would do it on the event loop.
 _BODY = {
     "required": True,
-    "content": {"application/json": {"schema": {"anyOf": _SPECS}, "example": _EXAMPLE}},
+    "content": {"application/json": {"schema": {"anyOf": _SPECS}, "examples": examples.REQUESTS}},
 }
 
 
@@ -70,11 +60,22 @@ def list_jobs(
     backend: UsingBackend,
     owner: Owner,
     status: Annotated[Status | None, Query(description="Only jobs that stand so.")] = None,
+    dataset: Annotated[
+        str | None, Query(pattern="^[0-9a-f]{32}$", description="Only jobs on this one.")
+    ] = None,
+    search: Search = "",
     cursor: Cursor = None,
     limit: Limit = 50,
 ) -> JobPage:
     """Newest first."""
-    conditions = [examinations.IS_LISTED, *([jobs.c.status == status] if status else [])]
+    conditions: list[sa.ColumnElement[bool]] = [examinations.IS_LISTED]
+    if status:
+        conditions.append(jobs.c.status == status)
+    if dataset:
+        conditions.append(jobs.c.spec["dataset"].as_string() == dataset)
+    if search:
+        names = jobs.c.spec["name"].as_string(), jobs.c.file_name
+        conditions.append(sa.or_(*(each.icontains(search, autoescape=True) for each in names)))
     with backend.db.read() as connection:
         rows, next_cursor = records.page(connection, jobs, owner, cursor, limit, *conditions)
     return JobPage(items=[Job.of(row) for row in rows], next_cursor=next_cursor)
@@ -107,7 +108,7 @@ def _submit(
         webhooks.check(backend.settings, webhook)
     if key:
         request = request._replace(key=_hash(key), hash=_hash([given, webhook]))
-    return job_store.submit(backend, owner, spec, request)
+    return job_store.submit(backend, owner, spec, request, examples.named(spec.dataset))
 
 
 def _hash(value: object) -> str:

@@ -1,52 +1,33 @@
-"""The web page, and the simulated examples that it offers."""
+"""The workbench: its files, and the forms that it builds from the specs' schemas."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import fastapi
 from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse
-from pydantic import BaseModel, Field
+from fastapi.staticfiles import StaticFiles
 
-from trajecta.errors import NotFoundError
-from trajecta.simulate.examples import EXAMPLES
-from trajecta_api.dependencies import Owner
+from trajecta_api import forms
 
-FILES = Path(__file__).parent.parent / "web"
+FOLDER = Path(__file__).parent.parent / "web"
+ALWAYS_CHECK = {"Cache-Control": "no-cache"}  # or an upgrade could mix old scripts with new
 
-router = APIRouter(tags=["examples"])
-
-
-class Example(BaseModel):
-    analysis: str = Field(description="The kind of job.")
-    title: str = Field(description="What was simulated.")
-    file: str = Field(description="A name for its data.")
-    spec: dict[str, Any] = Field(description="To run on that data.")
+router = APIRouter(include_in_schema=False)
 
 
-@router.get("/", include_in_schema=False)
+class Files(StaticFiles):
+    def file_response(self, *args: Any, **options: Any) -> Response:
+        response = super().file_response(*args, **options)
+        response.headers.update(ALWAYS_CHECK)
+        return response
+
+
+@router.get("/")
 def page() -> Response:
-    policy = "connect-src 'self' blob:; frame-ancestors 'none'"
-    return FileResponse(FILES / "index.html", headers={"Content-Security-Policy": policy})
+    policy = {"Content-Security-Policy": "connect-src 'self' blob:; frame-ancestors 'none'"}
+    return FileResponse(FOLDER / "index.html", headers=policy | ALWAYS_CHECK)
 
 
-@router.get("/examples")
-def list_examples(_: Owner) -> list[Example]:
-    return [
-        Example(analysis=name, title=e.title, file=e.file, spec=e.spec)
-        for name, e in EXAMPLES.items()
-    ]
-
-
-@router.get(
-    "/examples/{analysis}",
-    response_class=Response,
-    responses={200: {"content": {"application/octet-stream": {}}}},
-)
-def get_example(
-    analysis: Annotated[str, fastapi.Path(description="One of `GET /examples`.")], _: Owner
-) -> Response:
-    """The example's simulated data, ready to upload."""
-    if analysis not in EXAMPLES:
-        raise NotFoundError("There is no such example.")
-    return Response(EXAMPLES[analysis].simulate(), media_type="application/octet-stream")
+@router.get("/forms")
+def get_forms() -> dict[str, Any]:
+    return forms.by_analysis()

@@ -11,8 +11,9 @@ from fastapi.responses import HTMLResponse, StreamingResponse
 from trajecta.clustering.saved import SavedModel
 from trajecta.io.writing import to_csv, to_json, to_zip
 from trajecta.latent.saved import SavedClasses
+from trajecta.statistics.agreement import Agreement
 from trajecta_api.dependencies import JobId, Owner, UsingBackend
-from trajecta_api.schemas import AnyResult, Label
+from trajecta_api.schemas import AnyResult, Label, Overview
 from trajecta_api.waiting import LONGEST_WAIT, wait
 from trajecta_shared import examinations, result_store
 from trajecta_shared.backend import Backend
@@ -26,6 +27,11 @@ _TABLE: dict[int | str, dict[str, Any]] = {
 }
 _PENDING: dict[int | str, dict[str, Any]] = {
     202: {"description": "A worker is still examining that model. Ask again."}
+}
+# A browser shows the page, and Swagger UI offers it as a file in place of printing its source.
+_SHOWN_OR_SAVED = {
+    "Content-Disposition": 'inline; filename="report.html"',
+    "Content-Description": "File Transfer",
 }
 WORD = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 
@@ -44,6 +50,41 @@ async def get_result(
         return Response(text, media_type="application/json")
 
     return await _once_examined(request, backend, answer)
+
+
+@router.get("/overview", response_model=Overview, responses=_PENDING)
+async def get_overview(
+    job_id: JobId, request: Request, backend: UsingBackend, owner: Owner, model: ModelId = None
+) -> Response:
+    """The finding in words, and what else can be asked for."""
+
+    def answer() -> Response:
+        whole = examinations.result(backend, owner, job_id)
+        result = whole.about(model)
+        overview = Overview(
+            verdict=result.verdict,
+            finding=whole.finding(model),
+            warnings=result.warnings,
+            table_names=result.table_names,
+            models=whole.model_names(),
+        )
+        return Response(overview.model_dump_json(), media_type="application/json")
+
+    return await _once_examined(request, backend, answer)
+
+
+@router.get("/agreement")
+def get_agreement(
+    job_id: JobId,
+    other: Annotated[str, Query(description="The id of the job to compare with.")],
+    backend: UsingBackend,
+    owner: Owner,
+    model: ModelId = None,
+    other_model: ModelId = None,
+) -> Agreement:
+    """How the clusters of two jobs overlap. Patients are matched by their ids."""
+    first, second = (result_store.kept(backend, owner, each) for each in (job_id, other))
+    return Agreement.of(first.labels(model), second.labels(other_model))
 
 
 @router.get("/labels", response_model=list[Label], responses=_TABLE)
@@ -92,7 +133,7 @@ async def get_report(
     def answer() -> Response:
         result = examinations.result(backend, owner, job_id)
         if form == "html":
-            return HTMLResponse(result.report(model))
+            return HTMLResponse(result.report(model), headers=_SHOWN_OR_SAVED)
         if form == "docx":
             return Response(result.docx(model), 200, _saved_as("report.docx"), WORD)
         zipped = to_zip(result.figures(model))

@@ -32,6 +32,14 @@ class SelectionResult(Result):
     def model_id(self, wanted: str | None) -> str:
         """Raises NotFoundError unless that model was fitted. None is the one that is described."""
 
+    @property
+    def verdict(self) -> str | None:
+        return self.evidence.verdict if self.evidence else None
+
+    def model_names(self) -> dict[str, str]:
+        """The best few."""
+        return {row[0]: f"{row[1]}, k = {row[2]}" for row in self.overview().table.to_numpy()}
+
     def about(self, model: str | None) -> Self:
         if (wanted := self.model_id(model)) == self.model_id(None):
             return self

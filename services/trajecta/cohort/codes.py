@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from trajecta.arrays import Bools, Floats, Ints
-from trajecta.errors import InputError, in_rows
+from trajecta.errors import Doubt, InputError, in_rows
 from trajecta.io.tables.table import spell
 
 _REPEATED = [digit * ones for digit in (7, 8, 9) for ones in (11, 111, 1111, 11111, 111111)]
@@ -52,6 +52,7 @@ def check_codes(name: str, values: Floats, rows: Ints, doubts: Doubts) -> list[s
             f'{said} List them, as in "missing": {{"{name}": [{listed}]}}, or give that an empty '
             "list if they are true.",
             field="missing",
+            doubt=Doubt(name, [round(float(code), 4) for code in codes], found),
         )
     return [f"{said} They are taken as true, since `missing` does not list them."]
 

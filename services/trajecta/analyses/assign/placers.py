@@ -54,8 +54,7 @@ class InClusters(Placer):
         self, work: Work, saved: SavedModel, sources: Sources, biomarkers: Mapping[str, Biomarker]
     ) -> None:
         self._work, self._saved, self.rule = work, saved, model_class(saved).rule
-        # A model of the cohort can stand for the rest of a course; a value carried forward cannot.
-        self.any_value = work.spec.min_visits is None and saved.preparation.fill == "model"
+        self.any_value = work.spec.takes_any_value(saved)
         self.cohort = build_cohort(sources.visits, biomarkers, {}, work.memory, self.any_value)
         self._space = saved.space_of(self.cohort)
         self.placement = saved.place(self._space, work.control)
@@ -81,7 +80,7 @@ class InClasses(Placer):
         self, work: Work, saved: SavedClasses, sources: Sources, biomarkers: Mapping[str, Biomarker]
     ) -> None:
         self._work, self._saved = work, saved
-        self.any_value = sources.visits.spec.min_visits == 1
+        self.any_value = work.spec.takes_any_value(saved)
         self.cohort, self._courses, _ = saved.include(sources, biomarkers, work.memory)
         found = saved.posteriors(self._courses, work.control)
         self._posteriors = found.probabilities

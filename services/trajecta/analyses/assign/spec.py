@@ -85,6 +85,12 @@ class AssignSpec(InlineData):
             update=self._own_options() | {"date_order": self.date_order}
         )
 
+    def takes_any_value(self, saved: SavedModel | SavedClasses) -> bool:
+        """A model of the cohort can stand for the rest of a course; a value carried on cannot."""
+        if isinstance(saved, SavedClasses):
+            return self.preparation(saved).min_visits == 1
+        return self.min_visits is None and saved.preparation.fill == "model"
+
     def _own_options(self) -> dict[str, Any]:
         names = ("columns", "missing", "min_visits", "visit_times", "date_order")
         return {name: value for name in names if (value := getattr(self, name)) is not None}

@@ -62,17 +62,15 @@ def build(result: StatesResult) -> Report:
     sections["How many states?"] = [
         figure for each in result.states for figure in _elbow(result, each)
     ]
-    verdicts = {each.evidence.verdict for each in result.states if each.evidence}
     about = scans.about_job(result.scans, result.spec) | {
         "Model": ", ".join(each.id for each in result.states)
     }
-    verdict = verdicts.pop() if len(verdicts) == 1 else None
     return Report(
         "Brain connectivity states",
         wording.finding(result),
         sections,
         wording.methods(result),
-        verdict,
+        result.verdict,
         about,
     )
 

@@ -66,6 +66,14 @@ class StatesResult(Result):
     prediction: list[Prediction] = Field([], description="Of an outcome, in place of those.")
     spec: StatesSpec = Field(description="With its defaults filled in.")
 
+    @property
+    def verdict(self) -> str | None:
+        verdicts = {each.evidence.verdict for each in self.states if each.evidence}
+        return verdicts.pop() if len(verdicts) == 1 else None
+
+    def model_names(self) -> dict[str, str]:
+        return {each.id: f"{each.algorithm}, k = {each.k}" for each in self.states}
+
     def about(self, model: str | None) -> Self:
         """With the states of one method only."""
         if model is None:

@@ -57,7 +57,7 @@ def build(result: LatentClassesResult) -> Report:
         wording.finding(result, curves, naming),
         sections,
         wording.methods(result, naming),
-        result.evidence.verdict if result.evidence else None,
+        result.verdict,
         {"Model": model.id},
     )
 

@@ -53,7 +53,7 @@ def build(result: TrajectoriesResult) -> Report:
         wording.finding(result, courses, naming),
         sections,
         wording.methods(result, courses, naming),
-        result.evidence.verdict if result.evidence else None,
+        result.verdict,
         {"Model": model.id},
     )
 

@@ -29,12 +29,7 @@ COMPARE_SURVIVAL = Step("analyses.trajectories.survival_step:compare", "comparin
 
 def prepare(work: Work) -> Split:
     spec, sets = work.spec, work.spec.sets()
-    dataset = work.table(spec.required_dataset())
-    visits = read_visits(dataset, spec)
-    about_origin = choose_origin(visits)
-    names = dict.fromkeys(name for group in sets for name in group)
-    biomarkers = {name: read_biomarker(visits, name) for name in names}
-    filters = _keep_patients(work, visits, biomarkers)
+    visits, biomarkers, filters, about_origin = read_data(work)
     share = 0.9 - (EVIDENCE_SHARE if spec.evidence else 0)
     summaries = []
     first: list[Step] = []
@@ -52,11 +47,25 @@ def prepare(work: Work) -> Split:
             first, second = first + samples, second + batches
         elif work.is_shared_out:
             first += tiles.steps(spec, index, cohort, 0.9 * share / len(sets))
-    prepared = artifacts.Prepared(summaries, dataset.summary.sha256, about_origin + visits.warnings)
+    prepared = artifacts.Prepared(
+        summaries, visits.dataset.summary.sha256, about_origin + visits.warnings
+    )
     work.save(artifacts.PREPARED, prepared)
     rest = (share - sum(step.share for step in first + second)) / len(sets)
     searches = [Step.of(search_set, "clustering", rest, index=at) for at in range(len(sets))]
     return Split.in_rounds([first, second, searches], Step.of(select, "selecting", 0.05))
+
+
+def read_data(
+    work: Work,
+) -> tuple[Visits, dict[str, Biomarker], dict[str, Bools | None], list[str]]:
+    """Also returns whom each filter drops, and warnings on what time counts from."""
+    spec = work.spec
+    visits = read_visits(work.table(spec.required_dataset()), spec)
+    about_origin = choose_origin(visits)
+    names = dict.fromkeys(name for group in spec.sets() for name in group)
+    biomarkers = {name: read_biomarker(visits, name) for name in names}
+    return visits, biomarkers, _keep_patients(work, visits, biomarkers), about_origin
 
 
 def _keep_patients(

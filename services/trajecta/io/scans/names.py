@@ -54,7 +54,9 @@ def parcellated(paths: list[PurePosixPath], atlas: str | None) -> list[PurePosix
             by_atlas[label(path, ("atlas", "seg"))].append(path)
     if atlas is None and len(by_atlas) > 1:
         message = f"The zip has time courses of the atlases {some(sorted(by_atlas), 30)}."
-        raise InputError(f"{message} Choose one as `atlas`.", field="atlas")
+        raise InputError(
+            f"{message} Choose one as `atlas`.", field="atlas", choices=sorted(by_atlas)
+        )
     if (chosen := match(atlas, list(by_atlas)) if atlas else next(iter(by_atlas), "")) is None:
         raise InputError(
             f"No file is of that atlas. {suggest(str(atlas), by_atlas)}", field="atlas"

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from trajecta.arrays import Bools, Floats, Ints
-from trajecta.errors import InputError, in_rows
+from trajecta.errors import Doubt, InputError, in_rows
 from trajecta.io.summary import Column, Summary
 from trajecta.io.tables.cells import ABSENT_NUMBER, as_text, encode, is_text, mask, without
 from trajecta.io.tables.numbers import Numbers, parse_numbers
@@ -21,7 +21,12 @@ from trajecta.io.tables.times import (
     parse_times,
 )
 
+MOST_DOUBTED = 10  # different texts
 Codes = Sequence[float | str]  # values that a spec declares to mean "missing"
+
+
+class NotANumberError(InputError):
+    """A cell has text, which may stand for a missing value."""
 
 
 class ColumnTimes(NamedTuple):
@@ -65,7 +70,9 @@ class Table:
         numbers = parse_numbers(cells := self.cells(column, at, missing), column.decimal)
         rows = self.rows if at is None else self.rows[at]
         if numbers.unreadable.any():
-            raise not_a_number(column, rows[numbers.unreadable.argmax()])
+            texts = as_text(cells.filter(numbers.unreadable).unique()[:MOST_DOUBTED]).to_pylist()
+            doubt = Doubt(column.name, texts, rows[numbers.unreadable].tolist())
+            raise not_a_number(column, doubt.rows[0], doubt=doubt)
         if numbers.ambiguous.any():
             raise ambiguous_number(column, rows[numbers.ambiguous.argmax()])
         if len(unmarked := _fractions_among_percentages(cells, numbers.values)):
@@ -129,11 +136,14 @@ def spell(code: float | str) -> str:
     return code.strip() if isinstance(code, str) else f"{code:.15g}"
 
 
-def not_a_number(column: Column, row: object, field: str | None = None) -> InputError:
-    return InputError(
+def not_a_number(
+    column: Column, row: object, field: str | None = None, doubt: Doubt | None = None
+) -> InputError:
+    return NotANumberError(
         f"Column {column.name!r} has text that is not a usable number in row {row}. "
         "Correct or empty that cell. In a table of visits, you can also list it under `missing`.",
         field=field,
+        doubt=doubt,
     )
 
 

@@ -80,7 +80,9 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
     names = some(
         (s.name + (" (hidden)" if s.name not in shown else "") for s in candidates), most=20
     )
-    raise InputError(f"Name the sheet to read: {names}.", field="sheet")
+    raise InputError(
+        f"Name the sheet to read: {names}.", field="sheet", choices=[s.name for s in candidates]
+    )
 
 
 def _holds_data(sheet: CalamineSheet) -> bool:

@@ -1,0 +1,21 @@
+// The look at the data, beside the form.
+import { chart } from "../chart.js";
+import { button, counted, h } from "../dom.js";
+
+/** `change` takes the fields of a remedy, and `reworded` puts a warning in the form's words. */
+export function lookView({ facts, suspicious, left_out, warnings, plots }, change, reworded) {
+  const suspicion = ({ sentence, must_answer, remedies }) => h("div.asks", { "data-must-answer": must_answer }, sentence,
+    h("div.buttons", {}, remedies.map(({ label, spec }) => button(label, () => change(spec), ".small"))));
+  const leftOut = ({ reason, count, names }) => h("details", {},
+    h("summary", {}, `Left out: ${counted(count, "person", "people")} with ${reason}`),
+    h("p.note", {}, names.join(", "), count > names.length && ` and ${count - names.length} more`));
+  const hasLeftOut = plots.some(plot => plot.traces.some(trace => trace.is_left_out));
+  return [
+    suspicious.map(suspicion),
+    facts.map(fact => h("p", {}, h("strong", {}, fact))),
+    left_out.map(leftOut),
+    warnings.length > 0 && h("ul.note", {}, warnings.map(warning => h("li", {}, reworded(warning)))),
+    plots.map(chart),
+    plots.length > 1 && h("p.note", {}, "The plots show a random sample of the patients.", hasLeftOut && " Those in orange would be left out."),
+  ];
+}
