@@ -77,7 +77,7 @@ class User:
     def run(self, script, *arguments):
         return self.browser.execute_script(script, *arguments)
 
-    def wait(self, condition, seconds=60):
+    def wait(self, condition, seconds=20):
         def holds():
             with contextlib.suppress(*PASSING):
                 return condition()
@@ -90,7 +90,7 @@ class User:
     def text(self, selector="main"):
         return self.run("return document.querySelector(arguments[0])?.innerText ?? ''", selector)
 
-    def sees(self, words, selector="main", seconds=60):
+    def sees(self, words, selector="main", seconds=20):
         self.wait(lambda: words in self.text(selector), seconds)
 
     def control(self, name, within=None):
@@ -98,7 +98,7 @@ class User:
             scope = within and self.browser.find_element(By.ID, f"field-{within}-field")
             return self.run(FIND, name, scope)
 
-        return self.wait(find, 20)
+        return self.wait(find)
 
     def reach(self, name, within=None):
         """Without a mouse, by the Tab key alone."""
@@ -137,7 +137,7 @@ class User:
                 (at + 1 for at, text in enumerate(texts) if text.split(" (")[0] == option), 0
             )
 
-        at = self.wait(place, 20) - 1
+        at = self.wait(place) - 1
         control = self.reach(name, within)
         if self.has_mouse:
             Select(control).select_by_index(at)
@@ -149,7 +149,8 @@ class User:
         return Select(self.control(name, within)).first_selected_option.text
 
     def type(self, name, text, within=None):
-        self.reach(name, within).send_keys(Keys.CONTROL, "a", Keys.NULL, Keys.BACKSPACE, text)
+        self.run("arguments[0].focus(); arguments[0].select()", self.reach(name, within))
+        self.keys(Keys.BACKSPACE, text)
 
     def upload(self, path, name="Choose a file"):
         self.control(name).send_keys(str(path))
@@ -166,7 +167,7 @@ class User:
     def finish(self):
         """Run the job, and return its address in the API."""
         self.press("Run")
-        self.sees("Finding", seconds=180)
+        self.sees("Downloads", seconds=180)
         return self.browser.current_url.split("#")[1]
 
     def read_report(self):

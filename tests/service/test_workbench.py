@@ -115,7 +115,7 @@ def test_of_two_files_chosen_at_once_the_second_stays_and_the_first_is_not_kept(
 
 def test_a_date_is_the_time_before_an_age_and_its_order_is_asked(user, saved):
     dated = VISITS.assign(
-        age=60 + VISITS.t / 12, seen=[f"0{t + 1}/0{t + 2}/2020" for t in VISITS.t]
+        age=60 + VISITS.t / 12, seen=[f"0{n + 1}/0{n + 2}/2020" for n in VISITS.index % 5]
     )
     user.begin(saved(dated.drop(columns="t")))
     assert user.chosen("Time") == "seen"
@@ -163,12 +163,12 @@ def test_run_pressed_twice_gives_one_job_that_is_not_cancelled(user, site, saved
         if user.has_mouse
         else actions.send_keys(Keys.ENTER * 2).pause(0.3).send_keys(Keys.ENTER)
     ).perform()
-    user.sees("Finding")
+    user.sees("Downloads")
     assert [job["status"] for job in items(site, "jobs")] == ["succeeded"]
 
 
 def test_a_message_stands_by_its_field_until_the_cause_is_mended(user, site, saved):
-    user.begin(saved(VISITS))
+    user.begin(saved(VISITS.assign(x=VISITS.x - 11)))
     user.press("x", within="biomarkers")
     user.press("Methods and number of groups")
     user.type("Number of groups (k)", "two")

@@ -58,7 +58,10 @@ class FluctuationsSpec(ScansSpec):
 
     analysis: Literal["connectivity_fluctuations"] = Field(description="The kind of job.")
     networks: Networks = Field(
-        {}, max_length=20, description="Each by its name, or just the names."
+        default=[],
+        validate_default=True,
+        max_length=20,
+        description="Each by its name, or just the names.",
     )
     windows: list[Annotated[int, Field(ge=5, le=100)]] = Field(
         [5, 10, 15, 20, 25],
