@@ -14,7 +14,7 @@ test-slow: .venv/installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile -m "slow and not servers"
 
 test-servers: .venv/installed-dev
-	$(BIN)/pytest -m servers
+	$(BIN)/pytest -n 2 --dist loadfile -m servers
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

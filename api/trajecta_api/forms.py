@@ -15,6 +15,7 @@ class Hint(NamedTuple):
     keys: str | None = None  # likewise of a mapping's keys; "chosen" are the spec's biomarkers
     only: str | None = None  # the fact about the data that it needs
     null: str | None = None  # what null means, in words
+    is_ordered: bool = False  # whether the order of its list matters
     is_needed: bool = False  # though the schema allows null, for data that comes in other ways
 
 
@@ -79,7 +80,7 @@ SECTIONS = {
         "status": Hint("Status", "variables"),
         "event": Hint("The event is", "statuses"),
         "column": Hint("Column", "variables"),
-        "stages": Hint("Stages", "diagnoses"),
+        "stages": Hint("Stages: tick the healthiest first", "diagnoses", is_ordered=True),
         "features": Hint("Features"),
         "classifiers": Hint("Classifiers"),
         "Classify.folds": Hint("Folds"),
@@ -165,17 +166,16 @@ SECTIONS = {
         "at": Hint("Value to use"),
     },
 }
-# For values whose own name says too little.
-LABELS = {
+# For values whose own name says too little. Jargon is replaced in messages too.
+LABELS = {"auto": "Automatic", "given": "The file’s own zero", "visits": "Values at each visit"}
+JARGON = {
     "adni": "ADNI",
     "adtw": "Amerced DTW",
-    "auto": "Automatic",
     "bayesian_gmm": "Bayesian Gaussian mixture",
     "by_site": "Leave one site out",
     "cross_site": "Train on one site, test on each other",
     "dbscan": "DBSCAN",
     "dtw": "Dynamic time warping (DTW)",
-    "given": "The file’s own zero",
     "gmm": "Gaussian mixture",
     "hmm": "Hidden Markov model",
     "kmeans": "k-means",
@@ -193,7 +193,6 @@ LABELS = {
     "sqrt": "Square root",
     "svm": "Linear SVM",
     "twe": "Time warp edit",
-    "visits": "Values at each visit",
 }
 _HINTS = {
     name: (section, hint) for section, hints in SECTIONS.items() for name, hint in hints.items()
@@ -202,7 +201,11 @@ _HINTS = {
 
 @functools.cache
 def by_analysis() -> dict[str, Any]:
-    return {"labels": LABELS, "analyses": {name: _form(name) for name in ANALYSES}}
+    return {
+        "labels": LABELS,
+        "jargon": JARGON,
+        "analyses": {name: _form(name) for name in ANALYSES},
+    }
 
 
 def _form(analysis: str) -> dict[str, Any]:

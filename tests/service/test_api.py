@@ -177,7 +177,9 @@ def test_inline_visits_are_not_repeated_in_the_job(api):
 def test_the_documented_example_succeeds_as_it_stands(api):
     document = api.get("/openapi.json").json()
     body = document["paths"]["/jobs"]["post"]["requestBody"]["content"]["application/json"]
-    answer = api.post("/jobs", json=body["example"], headers={"Prefer": "wait=60"})
+    answer = api.post(
+        "/jobs", json=body["examples"]["series"]["value"], headers={"Prefer": "wait=60"}
+    )
     assert (answer.status_code, answer.json()["status"]) == (202, "succeeded")
     for option in body["schema"]["anyOf"]:
         assert option["$ref"].rpartition("/")[2] in document["components"]["schemas"]

@@ -18,6 +18,8 @@ from trajecta.simulate.adni import simulate_cohort
 from trajecta.simulate.states import as_zip, simulate_states
 from trajecta_shared.settings import Settings
 
+pytestmark = pytest.mark.slow
+
 # What is not run here. test_production.py runs the backup and the Compose file's commands.
 NOT_RUN = ("make ", "docker compose ", "printf 'POSTGRES_", "pg_dump ", "pg_restore ", "cp -a ")
 ADDRESS = "localhost:8000"

@@ -89,3 +89,24 @@ def test_two_jobs_are_compared_among_the_patients_of_both(api):
         adjusted_rand_score(both.cluster_x, both.cluster_y)
     )
     assert (np.sum(found["counts"]), found["only_in_first"], found["columns"]) == (35, 5, [0, 1, 2])
+
+
+def test_a_code_is_declared_for_its_own_variable_and_further_ones_are_still_asked_about(api):
+    visits = (
+        two_groups()
+        .assign(y=np.arange(200) % 20 + 90.0, z=np.arange(200) % 9 + 20)
+        .astype({"z": object})
+    )
+    visits.loc[[3, 4], "x"], visits.loc[5, "z"] = [99, -4], "<5"
+    spec = SIMPLE | {"dataset": api.upload(visits), "biomarkers": ["x", "y", "z"], "missing": [-4]}
+    (asked,) = api.post("/drafts/preview", json=spec).json()["suspicious"]
+    assert asked["remedies"][0]["spec"]["missing"] == {
+        "x": [-4, 99],
+        "y": [-4],
+        "z": [-4],
+        "t": [-4],
+    }
+    (asked,) = api.post("/drafts/preview", json=spec | {"missing": {"x": [99]}}).json()[
+        "suspicious"
+    ]
+    assert (asked["about"], asked["must_answer"]) == ("In 'x', '-4'", True)

@@ -14,6 +14,8 @@ from tests.examples import SIMPLE, two_groups, walks
 from tests.harness import Embedded, problem
 from trajecta.simulate.states import as_zip, simulate_states
 
+pytestmark = pytest.mark.slow
+
 EXTENSIONS = Path(__file__).parents[1] / "extensions"
 FUZZY = {"algorithm": "fuzzy", "fuzziness": 1.5}
 

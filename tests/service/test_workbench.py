@@ -141,8 +141,8 @@ def test_text_and_codes_in_a_biomarker_are_shown_and_can_be_treated_as_missing(u
     visits.loc[15, SCRIPT], visits.loc[30, "y"] = "haemolysed", -999
     user.begin(saved(visits))
     user.press(SCRIPT, "y", within="biomarkers")
-    user.sees("row 17: 'haemolysed' is not a number", "#look")
-    user.sees("row 32: '-999' looks like a code", "#look")
+    user.sees("'haemolysed' is not a number (row 17)", "#look")
+    user.sees("'-999' looks like a code for a missing value (row 32)", "#look")
     user.press("Run")
     user.sees("Some values need your decision")
     user.press("Treat as missing")
@@ -151,6 +151,26 @@ def test_text_and_codes_in_a_biomarker_are_shown_and_can_be_treated_as_missing(u
     job = site.api.get(user.finish()).json()
     assert job["spec"]["missing"] == {SCRIPT: ["haemolysed"], "y": [-999]}
     assert SCRIPT in user.text("h1")
+
+
+def test_a_code_that_is_kept_as_true_is_asked_about_once(user, site, saved):
+    user.begin(saved(VISITS.assign(x=VISITS.x.mask(VISITS.index == 7, -9))))
+    user.press("x", within="biomarkers")
+    user.press("Keep as true")
+    assert site.api.get(user.finish()).json()["spec"]["missing"] == {"x": []}
+
+
+def test_one_networks_name_may_begin_with_anothers(user, saved):
+    user.begin(saved(scans_zip(*simulate_states(12, 80, 5)), "scans.zip"))
+    user.control("Connectivity fluctuations").click()
+    user.choose("Networks", "Separately for each")
+    for name, region in (("DMN", "1"), ("DMN2", "3")):
+        user.press("Add one")
+        user.run("[...document.querySelectorAll('[placeholder=Name]')].at(-1).focus()")
+        user.keys(name, Keys.TAB)
+        user.press(region, within=f"networks.{name}.regions")
+    user.press("The same for a program")
+    user.sees('{"DMN":{"regions":["1"]},"DMN2":{"regions":["3"]}}')
 
 
 def test_run_pressed_twice_gives_one_job_that_is_not_cancelled(user, site, saved):

@@ -20,7 +20,7 @@ let current;
 function navigate() {
   const [path, query] = location.hash.replace(/^#\/?/, "").split("?");
   const id = path.match(/[0-9a-f]{32}/)?.[0];
-  const missing = () => { throw { detail: "There is no such page." }; };
+  const missing = () => { throw { status: 404, detail: "There is no such page." }; };
   open(VIEWS[id ? path.replace(id, "ID") : path] ?? missing, { ...Object.fromEntries(new URLSearchParams(query)), id });
   const here = path.split("/")[0].replace("new", "");
   render(document.querySelector("nav"),
@@ -32,6 +32,7 @@ function navigate() {
 
 async function open(view, parameters) {
   const page = current = {
+    view,
     get isShown() { return page === current; },
     show(title, ...children) {
       if (!page.isShown) return;
@@ -49,13 +50,13 @@ async function open(view, parameters) {
   try {
     await view(page, parameters);
   } catch (problem) {
-    page.show("That did not work", fails(problem), button("Try again", navigate));
+    page.show("That did not work", fails(problem), problem.status === 404 ? h("a", { href: "#/" }, "To the start") : button("Try again", navigate));
     if (problem instanceof Error) throw problem;
   }
 }
 
 addEventListener("hashchange", navigate);
-addEventListener("keyneeded", () => open(signIn, { then: navigate }));
+addEventListener("keyneeded", () => current.view === signIn || open(signIn, { then: navigate }));
 addEventListener("dragover", event => {
   event.preventDefault();
   document.body.classList.add("dragging");

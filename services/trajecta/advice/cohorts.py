@@ -14,6 +14,7 @@ from trajecta.cohort.patients import Sources
 from trajecta.cohort.transforms import TRANSFORMS
 from trajecta.cohort.visits import Values, Visits
 from trajecta.cohort.warnings import about_cohort, reasons_for_exclusion
+from trajecta.errors import counted
 from trajecta.latent import reading
 from trajecta.latent.saved import SavedClasses
 lazy from trajecta.analyses.trajectories.steps import read_data
@@ -101,7 +102,13 @@ def look_at_cohort(read: Read) -> Look:
     plots.append(Plot(title="Visits, with a row for each patient", kind="dots", x=x, traces=rows))
     return Look(
         facts=[f"{summary.included:,} of {summary.patients:,} patients would be analysed."],
-        warnings=visits.warnings
+        warnings=[
+            f"In {name!r}, a limit such as <5 is read as that number, "
+            f"in {counted(each.censored, 'cell')}."
+            for name, each in summary.values.items()
+            if each.censored
+        ]
+        + visits.warnings
         + about_cohort(
             summary.model_copy(update={"included": summary.patients}), visits.spec, any_value
         ),

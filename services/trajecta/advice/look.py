@@ -30,11 +30,13 @@ class LeftOut(BaseModel):
 class Remedy(BaseModel):
     label: str = Field(description="What it does.")
     spec: dict[str, Any] = Field(description="The fields to replace.")
+    is_final: bool = Field(description="Whether the values stay, and so need not be shown again.")
 
 
 class Suspicion(BaseModel):
     sentence: str = Field(description="The values, and where they are.")
-    must_answer: bool = Field(description="Whether the job would fail as it is.")
+    about: str = Field(description="The variable and its values, by which to remember an answer.")
+    must_answer: bool = Field(description="Whether they are almost surely no measurements.")
     remedies: list[Remedy] = Field(description="The answers to choose from.")
 
 

@@ -88,7 +88,7 @@ Covariates = Annotated[list[str | Covariate], Field(max_length=200), AfterValida
 class PatientTable(Options):
     """A second dataset with a row per patient, for outcomes and covariates."""
 
-    dataset: str = Field(description="The id of an uploaded dataset.")
+    dataset: str = Field(description="An uploaded dataset.")
     patient: str | None = Field(None, description="By default the same as columns.patient.")
 
     def key(self, visits: VisitOptions) -> str:

@@ -178,6 +178,8 @@ class ScansSpec(Spec):
                 'one group with "participants": {"group": null}.',
                 field="control",
             )
+        if self.control is not None and list(scans.groups) == [EVERYONE]:
+            raise InputError("All are one group here, so name no controls.", field="control")
         if self.control is not None and match(self.control, list(scans.groups)) is None:
             hint = suggest(self.control, scans.groups)
             raise InputError(f"There is no such group. {hint}", field="control")

@@ -15,6 +15,9 @@ const SHAPES = {
   map: { label: "Separately for each", empty: {}, holds: isObject },
 };
 
+const setAside = new Map();
+addEventListener("hashchange", () => setAside.clear());
+
 export class Form {
   #paths = [];
   #marked;
@@ -106,7 +109,7 @@ export class Form {
     const options = [
       ...(hasBlank ? [[field["x-null"] ?? (takesNull ? "Not set" : field["x-keys"] ? "None" : "Choose…"), () => slot.set(nothing)]] : []),
       ...words.map(word => [this.schema.label(word), () => slot.set(word)]),
-      ...shapes.map(each => [SHAPES[each.kind].label, () => slot.set(this.#converted(value, each))]),
+      ...shapes.map(each => [SHAPES[each.kind].label, () => this.#reshape(slot, shape, each)]),
     ];
     const chosen = shape ? words.length + shapes.indexOf(shape) : words.indexOf(value);
     const isDefault = slot.value === undefined;
@@ -117,10 +120,12 @@ export class Form {
     return [menu(attributes, options, chosen + Number(hasBlank)), ...[within || []].flat()];
   }
 
-  /** Names that were listed become the keys, where each of them gets a group of settings. */
-  #converted(value, { kind, values }) {
-    const keepsNames = kind === "map" && Array.isArray(value) && this.schema.formsOf(values).shapes[0]?.kind === "group";
-    return keepsNames ? Object.fromEntries(value.map(name => [name, {}])) : SHAPES[kind].empty;
+  /** What a shape held comes back with it. Listed names become the keys of groups of settings. */
+  #reshape(slot, from, { kind, values }) {
+    setAside.set(`${slot.path} ${from?.kind}`, slot.shown);
+    const keepsNames = kind === "map" && Array.isArray(slot.shown) && this.schema.formsOf(values).shapes[0]?.kind === "group";
+    const fresh = keepsNames ? Object.fromEntries(slot.shown.map(name => [name, {}])) : SHAPES[kind].empty;
+    slot.set(setAside.get(`${slot.path} ${kind}`) ?? fresh);
   }
 
   #shape(slot, shape, field, attributes, takesNull) {
@@ -158,7 +163,7 @@ export class Form {
       const fields = Object.entries(properties).map(([name, each]) => this.#field(own.field(name, each.default), each));
       return h("details", { id: `${slot.id}-options-${nameOf(item)}` }, h("summary.note", {}, `Options for ${nameOf(item)}`), h("div.fields.nested", {}, fields));
     };
-    return [...tickBoxes(slot, offers, field.title, this.redraw), detailed && slot.shown?.map(optionsOf)].map(each => each || []);
+    return [...tickBoxes(slot, offers, field, this.redraw), detailed && slot.shown?.map(optionsOf)].map(each => each || []);
   }
 
   #cards(slot, { items, fewest }, field) {
@@ -181,12 +186,15 @@ export class Form {
     }
     const empty = SHAPES[this.schema.formsOf(values).shapes[0].kind].empty;
     const card = ([key, value], at) => {
-      const name = new Slot("", key, undefined, changed => slot.set(Object.fromEntries(entries.with(at, [changed ?? "", value]))));
-      const attributes = { "aria-label": `${field.title}: name` }, free = keys?.filter(each => each.value === key || !(each.value in slot.shown));
+      const rename = changed => (changed !== key && Object.hasOwn(slot.shown, changed) ? this.redraw() : slot.set(Object.fromEntries(entries.with(at, [changed, value]))));
+      const attributes = { "aria-label": `${field.title}: name` }, free = keys?.filter(each => each.value === key || !Object.hasOwn(slot.shown, each.value));
+      // A typed name counts once it is finished: on its way it could pass through another's.
+      const name = keys ? picker(new Slot("", key, undefined, rename), free, { label: "Choose…", value: "" }, attributes)
+        : h("input", { ...attributes, type: "text", placeholder: "Name", value: key, onchange: ({ target }) => rename(target.value.trim()) });
       const own = slot.field(key);
       const kept = new Slot(own.path, own.value, undefined, changed => own.set(changed === undefined ? empty : changed));
       return h("div.card", {},
-        h("div.row", {}, keys ? picker(name, free, { label: "Choose…" }, attributes) : textBox(name, { types: ["string"] }, attributes), button("Remove", () => own.set(undefined), ".small")),
+        h("div.row", {}, name, button("Remove", () => own.set(undefined), ".small")),
         this.#control(kept, values, hints, { "aria-label": `${field.title}: ${key}` }));
     };
     return [h("div", {}, entries.map(card)), button("Add one", () => slot.field("").set(empty), ".small")];

@@ -44,14 +44,15 @@ export function tuple(slot, { length, types }, title) {
 /** An item that has options is an object, whose first value is its name. */
 export const nameOf = item => (isObject(item) ? Object.values(item)[0] : item);
 
-export function tickBoxes(slot, offers, title, redraw) {
+export function tickBoxes(slot, offers, { title, "x-is_ordered": isOrdered }, redraw) {
   const items = slot.shown instanceof Unreadable ? [] : [slot.shown ?? []].flat();
   const known = withChosen(offers, items.map(nameOf)), filter = filters.get(slot.path) ?? "";
   const box = ({ value, label, note }) => {
     const others = items.filter(item => String(nameOf(item)) !== String(value)), checked = others.length < items.length;
     const onchange = () => slot.set(checked ? others : [...items, value]);
+    const place = isOrdered && checked && h("strong", {}, ` ${items.indexOf(value) + 1} of ${items.length}`);
     const isShown = checked || known.length <= FEW || label.toLowerCase().includes(filter.toLowerCase());
-    return isShown && h("label", { id: `${slot.id}-${encodeURIComponent(value)}` }, h("input", { type: "checkbox", checked, onchange }), label, note && h("span.note", {}, ` (${note})`));
+    return isShown && h("label", { id: `${slot.id}-${encodeURIComponent(value)}` }, h("input", { type: "checkbox", checked, onchange }), label, place, note && h("span.note", {}, ` (${note})`));
   };
   const oninput = ({ target }) => {
     filters.set(slot.path, target.value);
@@ -60,12 +61,12 @@ export function tickBoxes(slot, offers, title, redraw) {
   return [
     known.length > FEW && h("input", { type: "search", placeholder: "Filter", "aria-label": `Filter ${title}`, value: filter, oninput }),
     h("div.choices", {}, known.length ? known.map(box) : h("span.note", {}, "Nothing to choose from yet.")),
-    items.length > 1 && h("p.note", {}, `In this order: ${items.map(item => known.find(each => String(each.value) === String(nameOf(item))).label).join(", ")}.`),
+    isOrdered && items.length > 1 && h("p.asks", {}, `Check the order: ${items.join(" → ")}.`),
   ];
 }
 
 /** What is chosen stays in sight, also if the data no longer offers it. */
 function withChosen(offers, chosen) {
   const missing = chosen.filter(value => !offers.some(each => String(each.value) === String(value)));
-  return [...offers, ...missing.map(value => ({ value, label: String(value) }))];
+  return [...offers, ...missing.map(value => ({ value, label: String(value), note: typeof value === "string" && "not offered here" }))];
 }

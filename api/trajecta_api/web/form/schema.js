@@ -9,7 +9,8 @@ export const areEqual = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 export class Schema {
   constructor(forms, analysis) {
     this.root = forms.analyses[analysis];
-    this.labels = forms.labels;
+    this.jargon = forms.jargon;
+    this.labels = { ...forms.labels, ...forms.jargon };
   }
 
   /** A value's name in words. */
@@ -97,12 +98,13 @@ export class Schema {
   reworded(text) {
     const fields = [this.root, ...Object.values(this.root.$defs)].flatMap(each => Object.entries(each.properties ?? {}));
     const titles = new Map(fields.reverse().map(([name, field]) => [name, field.title]));
-    const words = new Set([...Object.keys(this.labels), ...fields.flatMap(([, field]) => this.formsOf(field).words)]);
-    const plain = text.replace(/, as in ("\w+": )?\{.*?\}(?=[,.])/g, "").replace(/ with "\w+": \{.*?\}/g, "");
+    const words = new Set([...Object.keys(this.jargon), ...fields.flatMap(([, field]) => this.formsOf(field).words)]);
+    const plain = text.replace(/, as in ("\w+": )?\{.*?\}(?=[,.])/g, "").replace(/ with "\w+": \{.*?\}/g, "").replace(/; null [^.]*/, "");
     // What stands in single quotes is the user's own.
-    return plain.replace(/(?<!\w)'[^']*'|`(\w+)`|\b(?:\w+\.)?([a-z]+(?:_[a-z]+)+)\b/g, (whole, marked, joined) => {
+    return plain.replace(/(?<!\w)'[^']*'|`([^`]+)`|\b(?:\w+\.)?([a-z]+(?:_[a-z]+)+)\b|\b[a-z]+\b/g, (whole, marked, joined) => {
       const name = marked ?? joined;
-      return titles.has(name) ? `“${titles.get(name)}”` : words.has(name) ? `“${this.label(name)}”` : whole;
+      if (!name) return Object.hasOwn(this.jargon, whole) ? this.jargon[whole] : whole;
+      return titles.has(name) ? `“${titles.get(name)}”` : words.has(name) ? `“${this.label(name)}”` : marked ? `“${marked}”` : whole;
     });
   }
 }

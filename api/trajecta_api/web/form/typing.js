@@ -9,7 +9,7 @@ export class Unreadable {
 }
 
 const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
-const RANGE = /^(\d{1,3})-(\d{1,3})$/;
+const RANGE = /^(\d{1,4})-(\d{1,4})$/;
 
 export function readValue(typed, types) {
   const text = typed.trim().replace("−", "-");
@@ -26,7 +26,7 @@ export function readList(typed, types) {
   const hasWords = types.includes("string");
   const parts = hasWords ? typed.split(/[,;]/) : typed.replace(/\s*(–|to|-(?=\s))\s*/g, "-").split(/[,;\s]/);
   const values = parts.flatMap(part => {
-    const [, from, to] = (types.includes("integer") && part.trim().match(RANGE)) || [];
+    const [, from, to] = (types.some(type => type !== "string") && part.trim().match(RANGE)) || [];
     const length = to - from + 1;
     return length > 0 ? Array.from({ length }, (_, at) => Number(from) + at) : readValue(part, types) ?? [];
   });

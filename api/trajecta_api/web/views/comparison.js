@@ -20,6 +20,7 @@ export async function comparison(page, { id, model, other }) {
       h("p", {}, h("a", { href: withQuery(`#/jobs/${id}`, { model }) }, "Back to the job")),
       panel(null, h("div.field", {}, h("label", { for: "other" }, "With the job"),
         picker(new Slot("", other, undefined, compare), offers, { label: offers.length ? "Choose…" : "No other job has groups" }, { id: "other" }))),
+      other && finished.find(each => each.id === other)?.spec.dataset !== job.spec.dataset && h("p.asks", {}, "The jobs used different uploads. This means something only if an id is the same patient in both."),
       shown);
   }
 
@@ -28,7 +29,7 @@ export async function comparison(page, { id, model, other }) {
 
 function agreement({ patients, only_in_first, only_in_second, adjusted_rand, rows, columns, counts }) {
   return panel("Agreement",
-    h("p", {}, h("strong", {}, `The adjusted Rand index is ${adjusted_rand.toFixed(2)}`), ", where 1 is the same grouping and 0 is no more agreement than by chance."),
+    h("p", {}, h("strong", {}, `The adjusted Rand index is ${adjusted_rand.toFixed(2).replace("-0.00", "0.00")}`), ", where 1 is the same grouping and 0 is no more agreement than by chance."),
     h("p", {}, `That is among the ${counted(patients, "patient")} who have a group in both, matched by id. ${only_in_first} have one only in this job, and ${only_in_second} only in the other.`),
     h("div.counts", {}, table(["This job, against the other’s", ...columns.map(clusterName)], rows.map((row, at) => [h("strong", {}, clusterName(row)), ...counts[at]]))),
     h("p.note.buttons", {}, "Each job numbers its groups by size, so the same number need not be the same group."));

@@ -1,6 +1,6 @@
 // From a dataset to a job: the form, with a look at the data that follows every change.
 import { all, get, getForms, post, session, withQuery } from "../api.js";
-import { h, panel } from "../dom.js";
+import { h, panel, when } from "../dom.js";
 import { Form } from "../form/form.js";
 import { Schema } from "../form/schema.js";
 import { unreadableIn } from "../form/typing.js";
@@ -18,6 +18,8 @@ export async function draft(page, parameters) {
 class Draft {
   look = null;
   problem = null;
+  answered = new Set();  // suspicions that would come again, since their values are true
+  methods = {};  // by analysis, for when the user goes back to it
   checked = null;  // a promise while the look is out of date
 
   constructor(page) {
@@ -70,7 +72,7 @@ class Draft {
       post("drafts/suggestions", this.whole), post("drafts/preview", this.whole), this.spec.job && get(`jobs/${encodeURIComponent(this.spec.job)}/overview`),
     ]);
     if (!isCurrent()) return;
-    Object.assign(this, { advice: advice.value ?? this.advice, look: look.value, problem: look.reason, models: earlier.value?.models, checked: null });
+    Object.assign(this, { advice: advice.value ?? this.advice, look: look.value && { ...look.value, suspicious: look.value.suspicious.filter(each => !this.answered.has(each.about)) }, problem: look.reason, models: earlier.value?.models, checked: null });
     this.draw();
   }
 
@@ -78,13 +80,19 @@ class Draft {
   choose(analysis) {
     const { properties } = this.forms.analyses[analysis], { methods, ...spec } = { ...this.advice.guess, ...this.spec };
     const shared = Object.entries(spec).filter(([name]) => name in properties && analysis !== "assign");
-    this.change(Object.fromEntries(shared), analysis);
+    this.methods[this.analysis] = methods;
+    this.change({ ...Object.fromEntries(shared), methods: this.methods[analysis] }, analysis);
+  }
+
+  answer(suspicion, { spec, is_final }) {
+    if (is_final) this.answered.add(suspicion.about);
+    this.change({ ...this.spec, ...spec });
   }
 
   async replace(dataset) {
     const advice = await post("drafts/suggestions", { dataset: dataset.id });
     if (!advice.analyses.includes(this.analysis)) return location.assign(withQuery("#/new", { dataset: dataset.id }));
-    Object.assign(this, { dataset, advice, look: null });
+    Object.assign(this, { dataset, advice, look: null, answered: new Set() });
     this.change(this.spec);
   }
 
@@ -122,7 +130,7 @@ class Draft {
     return {
       ...Object.fromEntries(Object.entries(this.advice.offers).map(([kind, names]) => [kind, listed(names)])),
       chosen: (this.spec.biomarkers ?? this.advice.defaults.biomarkers ?? []).map(value => ({ value, label: value })),
-      datasets: tables.map(each => ({ value: each.id, label: each.name || "Unnamed", note: aboutDataset(each) })),
+      datasets: tables.map(each => ({ value: each.id, label: each.name || "Unnamed", note: when(each.created_at) })),
       jobs: this.jobs.filter(job => this.forms.analyses[job.spec.analysis]["x-has-model"]).map(job => jobOffer(job, this.forms)),
       models: listed(this.models ?? {}),
     };
@@ -148,7 +156,7 @@ class Draft {
     });
     const fields = form.view(this.spec, spec => this.change(spec));
     const look = this.look
-      ? lookView(this.look, fields => this.change({ ...this.spec, ...fields }), text => schema.reworded(text))
+      ? lookView(this.look, (suspicion, remedy) => this.answer(suspicion, remedy), text => schema.reworded(text))
       : h("p.note", {}, problem ? "It appears once the form is complete." : "Reading…");
     const onsubmit = event => {
       event.preventDefault();

@@ -22,6 +22,8 @@ export async function job(page, { id, model }) {
   const datasets = (await Promise.all(uploads.map(each => ifThere(`datasets/${each}`)))).filter(each => each?.name != null);
   const dataset = datasets.find(each => each.id === job.spec.dataset);
 
+  const earlier = job.spec.job && await ifThere(`jobs/${job.spec.job}`);
+
   const attempt = act => async () => {
     problem = await act().then(() => null, failure => failure);
     draw();
@@ -71,7 +73,7 @@ export async function job(page, { id, model }) {
 
   function draw() {
     const link = (label, href, classes = "") => h(`a.button${classes}`, { href }, label), form = schema.root;
-    const settings = schema.settings(schema.withoutDefaults(job.spec)).map(([title, words]) => [title, words.replace(/[0-9a-f]{32}/g, each => datasets.find(d => d.id === each)?.name ?? each.slice(0, 8))]);
+    const settings = schema.settings(schema.withoutDefaults(job.spec)).map(([title, words]) => [title, words.replace(/[0-9a-f]{32}/g, each => (each === earlier?.id ? jobName(earlier, forms) : datasets.find(d => d.id === each)?.name ?? "erased"))]);
     const data = dataset ? h("a", { href: `#/data/${dataset.id}` }, dataset.name) : job.file_name ? `${job.file_name} (erased)` : "Sent with the job";
     page.show(jobName(job, forms),
       h("p", {}, badge({ ...job, verdict: overview ? overview.verdict : job.verdict }), " ", h("span.note", {}, aboutJob(job, forms))),

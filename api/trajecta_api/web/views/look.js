@@ -2,10 +2,10 @@
 import { chart } from "../chart.js";
 import { button, counted, h } from "../dom.js";
 
-/** `change` takes the fields of a remedy, and `reworded` puts a warning in the form's words. */
-export function lookView({ facts, suspicious, left_out, warnings, plots }, change, reworded) {
-  const suspicion = ({ sentence, must_answer, remedies }) => h("div.asks", { "data-must-answer": must_answer }, sentence,
-    h("div.buttons", {}, remedies.map(({ label, spec }) => button(label, () => change(spec), ".small"))));
+/** `answer` takes a suspicion and its remedy, and `reworded` puts a warning in the form's words. */
+export function lookView({ facts, suspicious, left_out, warnings, plots }, answer, reworded) {
+  const suspicion = each => h("div.asks", { "data-must-answer": each.must_answer }, each.sentence,
+    h("div.buttons", {}, each.remedies.map(remedy => button(remedy.label, () => answer(each, remedy), ".small"))));
   const leftOut = ({ reason, count, names }) => h("details", {},
     h("summary", {}, `Left out: ${counted(count, "person", "people")} with ${reason}`),
     h("p.note", {}, names.join(", "), count > names.length && ` and ${count - names.length} more`));

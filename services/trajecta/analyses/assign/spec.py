@@ -41,8 +41,10 @@ class AssignSpec(InlineData):
     job: str = Field(description="A `trajectories` or `latent_classes` job that has succeeded.")
     model: str | None = Field(None, description="By default its selected model.")
     columns: Columns | None = Field(None, description="By default the earlier job's.")
-    missing: Missing | dict[str, Missing] | None = Field(None, description="Likewise.")
-    visit_times: VisitTimes | None = Field(None, description="Likewise.")
+    missing: Missing | dict[str, Missing] | None = Field(
+        None, description="By default the earlier job's."
+    )
+    visit_times: VisitTimes | None = Field(None, description="By default the earlier job's.")
     date_order: DateOrder | None = Field(None, description="Never inherited: it is the file's.")
     time_origin: TimeOrigin = Field("auto", description="By default the model's.")
     min_visits: int | None = Field(

@@ -61,7 +61,7 @@ class FluctuationsSpec(ScansSpec):
         default=[],
         validate_default=True,
         max_length=20,
-        description="Each by its name, or just the names.",
+        description="By name, or separately each with its seed and regions.",
     )
     windows: list[Annotated[int, Field(ge=5, le=100)]] = Field(
         [5, 10, 15, 20, 25],

@@ -79,7 +79,9 @@ class StatesSpec(StatesOptions):
             who = (
                 f"{2 * least} people" if self.outcome else f"{least} controls and {least} patients"
             )
-            raise InputError(f"That needs {who}.", field="classify.folds")
+            raise InputError(
+                f"Prediction needs {who}. Use fewer folds, or skip it.", field="classify.folds"
+            )
 
 
 SPEC = StatesSpec

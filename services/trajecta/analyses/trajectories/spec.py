@@ -65,7 +65,10 @@ class TrajectoriesSpec(SearchOptions, Preparation, InlineVisits):
     def _consistent(self) -> Self:
         by_diagnosis = set(self.filters) - {"no_variability"}
         if self.diagnosis is None and (by_diagnosis or self.select_by == "progression_accuracy"):
-            raise InputError("These filters, or select_by, need it.", field="diagnosis")
+            raise InputError(
+                "The `filters` by diagnosis need it, as does progression_accuracy.",
+                field="diagnosis",
+            )
         if self.biomarkers is None and isinstance(self.biomarker_sets, list):
             named = [
                 name for group in self.biomarker_sets if isinstance(group, list) for name in group
