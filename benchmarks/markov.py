@@ -16,11 +16,9 @@ PEOPLE, SAMPLES, COMPONENTS, ROUNDS = 100, 150, 20, 100
 
 def side_by_side():
     samples = np.concatenate(brief_states(PEOPLE, SAMPLES, COMPONENTS, 8)[0])
-    follows, lengths, control = (
-        np.arange(len(samples)) % SAMPLES > 0,
-        [SAMPLES] * PEOPLE,
-        Control(1),
-    )
+    follows = np.arange(len(samples)) % SAMPLES > 0
+    lengths = [SAMPLES] * PEOPLE
+    control = Control(1)
     start = markov.first_guess(samples, 5, 0, control)
     markov.refine(samples, follows, start, control, 1)
     ours, chain = timed(lambda: markov.refine(samples, follows, start, control, ROUNDS, -np.inf))

@@ -72,10 +72,8 @@ def script_fold(windows, peaks, static, is_case, train, test):
 
 def script(people, scans):
     """The states of everyone, and ten folds. It makes no tables, tests or scan over k."""
-    windows, is_case = (
-        np.array([script_windows(scan) for scan in scans]),
-        (people.group != "control").to_numpy(),
-    )
+    windows = np.array([script_windows(scan) for scan in scans])
+    is_case = (people.group != "control").to_numpy()
     spread, peaks = windows.std(axis=2), np.zeros(windows.shape[:2], bool)
     peaks[:, 1:-1] = (spread[:, 1:-1] > spread[:, :-2]) & (spread[:, 1:-1] > spread[:, 2:])
     static = np.arctanh([np.corrcoef(scan.T)[np.triu_indices(47, 1)] for scan in scans])

@@ -93,11 +93,9 @@ def test_equal_curves_never_differ_however_many_scores_are_tied():
 
 
 def test_known_values_of_venkatramans_statistics():
-    cases, first, second = (
-        np.arange(8) > 3,
-        np.array([1, 2, 3, 5, 4, 6, 7, 8]),
-        np.array([2, 7, 4, 5, 1, 8, 3, 6]),
-    )
+    cases = np.arange(8) > 3
+    first = np.array([1, 2, 3, 5, 4, 6, 7, 8])
+    second = np.array([2, 7, 4, 5, 1, 8, 3, 6])
     assert venkatraman.paired_statistic(cases, first, second) == 14
     assert venkatraman.unpaired_statistic((cases, first), (cases, second)) == pytest.approx(
         0.203125
@@ -110,10 +108,8 @@ def test_venkatramans_tests_hold_their_level_and_see_a_difference(other):
     theirs = cases if other is None else np.repeat([True, False], other)
 
     def p_value(shift):
-        first, second = (
-            rng.normal(size=30) + cases,
-            7 * (rng.normal(size=len(theirs)) + shift * theirs),
-        )
+        first = rng.normal(size=30) + cases
+        second = 7 * (rng.normal(size=len(theirs)) + shift * theirs)
         if other is None:
             return venkatraman.paired(cases, first, second, rng, 19)
         return venkatraman.unpaired((cases, first), (theirs, second), rng, 19)

@@ -109,10 +109,8 @@ def test_fmripreps_confounds_are_found_and_removed(extract):
             sep="\t", index=False
         )
     }
-    moved, spec = (
-        [IMAGES[0] + 100 * table.rot_x.to_numpy()],
-        STATES | {"regions": {"atlas": "atlas.nii.gz"}},
-    )
+    moved = [IMAGES[0] + 100 * table.rot_x.to_numpy()]
+    spec = STATES | {"regions": {"atlas": "atlas.nii.gz"}}
     (cleaned,) = extract(spec, moved, others, fmriprep=True)
     (raw,) = extract(spec | {"cleaning": {"confounds": []}}, moved, others, fmriprep=True)
     assert (

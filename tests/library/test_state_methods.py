@@ -277,10 +277,8 @@ def test_shuffled_labels_score_chance_with_every_new_feature():
 
 
 def test_the_result_does_not_depend_on_how_many_folds_run_at_once():
-    study, options = (
-        simulate_states(24, 60, 10),
-        {"classify": {"folds": 4, "features": ["betas", "tangent"]}},
-    )
+    study = simulate_states(24, 60, 10)
+    options = {"classify": {"folds": 4, "features": ["betas", "tangent"]}}
     one, two = (run_scans(*study, threads=threads, **options) for threads in (1, 2))
     assert one.model_dump(exclude={"data_sha256"}) == two.model_dump(exclude={"data_sha256"})
 

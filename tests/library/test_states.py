@@ -91,11 +91,9 @@ def test_the_elbow_is_the_joint_of_two_lines_rounded_up():
 
 def test_betas_are_the_mean_regression_on_training_centres():
     rng = np.random.default_rng(0)
-    windows, labels, person = (
-        rng.normal(size=(160, 30)).astype("f"),
-        rng.integers(0, 2, 160),
-        np.arange(160) // 20,
-    )
+    windows = rng.normal(size=(160, 30)).astype("f")
+    labels = rng.integers(0, 2, 160)
+    person = np.arange(160) // 20
     is_case, training = np.arange(8) % 2 == 1, np.arange(8) < 6
     connectivity = as_frames(windows, person, np.ones(8)).connectivity(labels, 2)
     found = features.betas(connectivity, is_case[None], training)

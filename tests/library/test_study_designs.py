@@ -136,10 +136,8 @@ def test_an_outcome_is_tested_as_statsmodels_does_and_predicted_in_held_out_peop
         .query("state == 0")
         .merge(people, left_on="participant", right_on="participant_id")
     )
-    theirs, ours = (
-        smf.ols("fraction ~ score + sex", table).fit(cov_type="HC1"),
-        result.table("group_tests").iloc[0],
-    )
+    theirs = smf.ols("fraction ~ score + sex", table).fit(cov_type="HC1")
+    ours = result.table("group_tests").iloc[0]
     assert ours.difference == pytest.approx(theirs.params["score"])
     assert ours.p_value == pytest.approx(theirs.pvalues["score"], abs=0.04)
     scored = result.table("predictions").query("features == 'statistics'")

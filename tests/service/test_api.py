@@ -60,10 +60,8 @@ def test_a_dated_study_is_validated_in_a_second_cohort(api):
 
 def test_evidence_and_assignment_are_those_of_the_library(api):
     spec, new = SIMPLE | {"evidence": True}, two_groups(6, seed=1)
-    job, local = (
-        api.run(spec | {"dataset": api.upload(two_groups())}),
-        trajecta.run(spec, two_groups()),
-    )
+    job = api.run(spec | {"dataset": api.upload(two_groups())})
+    local = trajecta.run(spec, two_groups())
     assert api.get(f"{job}/result").json()["evidence"] == local.evidence.model_dump()
     local.file_names = ["upload"]
     assert api.get(f"{job}/model").json() == local.saved_model().model_dump(mode="json")

@@ -365,10 +365,8 @@ def behind_tls(tmp_path_factory):
 
 def test_with_a_key_on_postgresql_and_redis_behind_tls(browser, behind_tls, saved):
     service, address = behind_tls
-    user, key = (
-        User(browser[0], address, browser[1]),
-        service.command("keys", "create", browser[0].name),
-    )
+    user = User(browser[0], address, browser[1])
+    key = service.command("keys", "create", browser[0].name)
     user.open()
     for wrong in (f"“{key}”", key[:-1]):
         user.browser.refresh()

@@ -92,10 +92,8 @@ def look_at_cohort(read: Read) -> Look:
         title = f"{name} / {by}" if (by := visits.spec.divide_by.get(name)) else name
         if how := visits.spec.transform.get(name):
             values = values.where(TRANSFORMS[how].takes(values.value))
-            values, title = (
-                values._replace(value=TRANSFORMS[how].function(values.value)),
-                f"{how} of {title}",
-            )
+            values = values._replace(value=TRANSFORMS[how].function(values.value))
+            title = f"{how} of {title}"
         plots.append(Plot(title=f"Courses of {title}", x=x, traces=traces(values)))
     by_end = sorted(plots[0].traces, key=lambda each: each.x[-1])
     rows = [each.model_copy(update={"y": [at] * len(each.x)}) for at, each in enumerate(by_end)]

@@ -47,11 +47,9 @@ def clean(
     courses, confounds = courses[options.drop_volumes :], confounds[options.drop_volumes :]
     fitted: Bools | slice = slice(None)
     if kept is not None and kept.any() and not kept.all():
-        courses, confounds, fitted = (
-            _interpolated(courses, kept),
-            _interpolated(confounds, kept),
-            kept,
-        )
+        courses = _interpolated(courses, kept)
+        confounds = _interpolated(confounds, kept)
+        fitted = kept
     if not (confounds.size or options.band_pass or options.despike):
         return courses
     level, constant = courses.mean(axis=0), np.ptp(courses, axis=0) == 0

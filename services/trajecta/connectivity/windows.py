@@ -62,10 +62,8 @@ class Window:
         constant in a window correlates 0 with all others.
         """
         weights, courses = taper(self.size, self.sigma), run.values
-        centred, floor = (
-            for_kernel(courses - courses.mean(axis=0)),
-            1e-10 * np.abs(courses).max(axis=0),
-        )
+        centred = for_kernel(courses - courses.mean(axis=0))
+        floor = 1e-10 * np.abs(courses).max(axis=0)
         firsts, size = starts - (len(weights) - self.size) // 2, 1 + BLOCK // courses.shape[1] ** 2
         for at in range(0, len(firsts), size):
             unit = _unit_frames(

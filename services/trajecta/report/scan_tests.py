@@ -26,11 +26,9 @@ def differences(
     """A sentence for each comparison with a clear difference. `says` puts a row into words."""
     allowing = f"Allowing for {listed(adjusted_for)}" if adjusted_for else "After correction"
     tests = tests.assign(**{name: tests.get(name, "") for name in ("session", "baseline")})
-    made, differing, found = (
-        tests.dropna(subset="p_adjusted"),
-        tests[tests["p_adjusted"] < LEVEL],
-        [],
-    )
+    made = tests.dropna(subset="p_adjusted")
+    differing = tests[tests["p_adjusted"] < LEVEL]
+    found = []
     if (made["group"] != EVERYONE).any() and (differing["group"] == EVERYONE).all():
         nothing = (
             f"“{outcome}” does not clearly go with"

@@ -104,7 +104,7 @@ export class Form {
     const value = slot.shown, isWord = words.includes(value);
     const shape = value == null || isWord ? undefined
       : shapes.find(each => (value instanceof Unreadable ? ["scalar", "list"].includes(each.kind) : SHAPES[each.kind].holds(value, each)));
-    const nothing = takesNull && slot.fallback !== undefined ? slot.fallback === null ? undefined : null : takesNull ? null : undefined;
+    const nothing = takesNull && slot.fallback !== null ? null : undefined;
     const hasBlank = takesNull || slot.fallback === undefined;
     const options = [
       ...(hasBlank ? [[field["x-null"] ?? (takesNull ? "Not set" : field["x-keys"] ? "None" : "Choose…"), () => slot.set(nothing)]] : []),

@@ -32,7 +32,7 @@ export async function dataset(page, { id }) {
   }
 
   const columns = dataset.columns.map(({ name, kind, mostly, missing, unreadable_row: row, censored }) => [
-    name, mostly ? `${KINDS[mostly]}, but text in row ${row}` : KINDS[kind], missing, censored,
+    name, mostly && mostly !== "visit_code" ? `${KINDS[mostly]}, but text in row ${row}` : KINDS[kind], missing, censored,
   ]);
   const { format, encoding, separator } = dataset.read;
   const how = [`Read as ${format}`, encoding?.replace("_", "-"), separator && `split by ${JSON.stringify(separator)}`].filter(Boolean).join(", ");

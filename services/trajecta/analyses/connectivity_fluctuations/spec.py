@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
 
-from trajecta.analysis import Inputs, Step
+from trajecta.analysis import Inputs, Step, Workspace
 from trajecta.connectivity.fluctuations.networks import (
     network_columns,
     network_in_images,
@@ -151,3 +151,4 @@ class FluctuationsSpec(ScansSpec):
 
 
 SPEC = FluctuationsSpec
+Work = Workspace[FluctuationsSpec]

@@ -99,10 +99,8 @@ def _scores(
 def sum_up(work: Work, states: list[States]) -> tuple[list[Classification], list[Prediction]]:
     """Also keeps the table `predictions`, in which a person's sessions are averaged."""
     people, truth = work.load(artifacts.PEOPLE), "outcome" if work.spec.outcome else "is_case"
-    by_fold, folds = (
-        people.query("fold >= 0").sort_values("fold", kind="stable"),
-        range(people["fold"].max() + 1),
-    )
+    by_fold = people.query("fold >= 0").sort_values("fold", kind="stable")
+    folds = range(people["fold"].max() + 1)
     how = {
         "site": "first",
         truth: "mean" if work.spec.outcome else "first",

@@ -224,10 +224,8 @@ def _states(result: StatesResult) -> Iterator[str]:
     for each in result.states:
         method = method_of(result, each)
         options = method.model_dump(exclude_none=True, exclude={"algorithm", "k"})
-        components, whole = (
-            options.pop("components"),
-            "all edges" if method.frames == "windows" else "all regions",
-        )
+        components = options.pop("components")
+        whole = "all edges" if method.frames == "windows" else "all regions"
         is_whole = components == "all" or (
             method.frames == "samples" and components >= len(result.regions)
         )

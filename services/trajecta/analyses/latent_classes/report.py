@@ -24,11 +24,9 @@ MOST_WAVES, OVERVIEW_MODELS = 20, 8
 
 def build(result: LatentClassesResult) -> Report:
     model, spec, naming = result.model(), result.spec, _naming(result)
-    names, curves, values = (
-        result.cohort.biomarkers,
-        result.table("curves"),
-        result.examples(INDIVIDUALS),
-    )
+    names = result.cohort.biomarkers
+    curves = result.table("curves")
+    values = result.examples(INDIVIDUALS)
     reasons = reasons_for_exclusion(spec.preparation(), spec.min_visits == 1)
     sections: dict[str, Blocks] = {
         "The classes": [

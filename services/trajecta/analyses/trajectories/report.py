@@ -20,11 +20,9 @@ MOST_TIMES, OVERVIEW_MODELS = 12, 8
 
 
 def build(result: TrajectoriesResult) -> Report:
-    model, courses, naming = (
-        result.model(),
-        result.table("courses"),
-        Naming(result.spec, result.cohort),
-    )
+    model = result.model()
+    courses = result.table("courses")
+    naming = Naming(result.spec, result.cohort)
     names, values = model.biomarkers[:MOST_BIOMARKERS], result.examples(INDIVIDUALS)
     tested = result.table("covariates") if "covariates" in result.table_names else None
     table_one = cohort.table_one(

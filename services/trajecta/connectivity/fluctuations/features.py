@@ -8,6 +8,7 @@ import pandas as pd
 from trajecta.arrays import Floats, for_kernel
 from trajecta.compiled import kernel
 from trajecta.connectivity.hoeffding import in_windows
+from trajecta.connectivity.record import who
 from trajecta.errors import InputError, some
 from trajecta.io.scans.participants import texts
 from trajecta.io.tables.table import Table
@@ -37,19 +38,19 @@ def dependence(signals: Signals, lengths: list[int]) -> Dependence:
     return found
 
 
-def measured(who: pd.DataFrame, sessions: list[list[Dependence]]) -> pd.DataFrame:
+def measured(named: pd.DataFrame, sessions: list[list[Dependence]]) -> pd.DataFrame:
     """The windows of a session's runs are pooled."""
     rows = [
         (*person, measure, length, network, pooled.std(ddof=1) if length else pooled.mean())
-        for person, runs in zip(who.itertuples(index=False), sessions, strict=True)
+        for person, runs in zip(named.itertuples(index=False), sessions, strict=True)
         for measure, length, network in runs[0]
         for pooled in [np.concatenate([run[measure, length, network] for run in runs])]
     ]
-    return pd.DataFrame(rows, columns=[*who, "measure", "window", "network", "value"])
+    return pd.DataFrame(rows, columns=[*named, "measure", "window", "network", "value"])
 
 
 def from_columns(
-    who: pd.DataFrame, table: Table, key: str, columns: list[str], rows: pd.Series[int] | None
+    named: pd.DataFrame, table: Table, key: str, columns: list[str], rows: pd.Series[int] | None
 ) -> pd.DataFrame:
     """Each column stands in for a network, under the measure `other`.
 
@@ -59,13 +60,13 @@ def from_columns(
         name: table.numbers(table.summary.column(name, "compare_with")).values for name in columns
     }
     if rows is None:
-        listed, ids = pd.Index(texts(table, key)), pd.Index(who["participant"])
+        listed, ids = pd.Index(texts(table, key)), pd.Index(named["participant"])
         if len(wrong := listed[listed.duplicated()].union(ids.difference(listed))):
             raise InputError(
                 f"Participant {some(wrong)} needs exactly one row there.", field="compare_with"
             )
         rows = pd.Series(listed.get_indexer(ids))
-    wide = pd.DataFrame(values).iloc[rows].set_index(pd.MultiIndex.from_frame(who))
+    wide = pd.DataFrame(values).iloc[rows].set_index(pd.MultiIndex.from_frame(named))
     long = wide.melt(var_name="network", ignore_index=False).reset_index()
     return long.assign(measure="other", window=0)
 
@@ -107,3 +108,10 @@ def _pearson(x: Floats, ys: Floats) -> Floats:
             lengths = np.sqrt(seed_squares) * np.sqrt(squares - total * total / n)
             out[window, series] = product / lengths if lengths > 0 else 0.0
     return out
+
+
+def by_session(table: pd.DataFrame, people: pd.DataFrame) -> pd.DataFrame:
+    """A row for each of `people` and a column for each feature."""
+    named = who(people)
+    wide = table.pivot(index=named, columns=["measure", "window", "network"], values="value")
+    return wide.reindex(people.set_index(named).index)

@@ -32,10 +32,8 @@ def describe(
     networks: list[str | None],
     seed: int,
 ) -> StateTables:
-    visited, connectivity = (
-        features.visits_to_states(labels, frames, k),
-        frames.connectivity(labels, k),
-    )
+    visited = features.visits_to_states(labels, frames, k)
+    connectivity = frames.connectivity(labels, k)
     groups, everyone = sorted(people["group"].unique()), np.ones(len(people), bool)
     members = np.array([everyone, *(people["group"] == group for group in groups)])
     named, comparisons = people[[*who(people), "group"]], adjustment.comparisons(people)
@@ -73,10 +71,8 @@ def describe(
             drop=True
         ),
     )
-    firsts, others = (
-        ~people["participant"].duplicated(),
-        dict(adjustment.usual.items()) | dict(adjustment.others.items()),
-    )
+    firsts = ~people["participant"].duplicated()
+    others = dict(adjustment.usual.items()) | dict(adjustment.others.items())
     nuisances = pd.DataFrame({"site": people["site"], **others})
     tables.nuisances = relate_to_nuisances(visited.fraction[firsts], nuisances[firsts])
     tables.edge_tests, tables.network_tests = compare_edges(
@@ -88,10 +84,8 @@ def describe(
         tables.centres = pd.DataFrame({"state": state, "region": region, "value": centres.ravel()})
     # A hidden Markov model's states differ in spread, which no distance to a centre shows.
     if frames.kind != "samples":
-        roaming, about = (
-            meta_states(frames, labels, k, everyone),
-            pd.DataFrame({"measure": MEASURES}),
-        )
+        roaming = meta_states(frames, labels, k, everyone)
+        about = pd.DataFrame({"measure": MEASURES})
         tables.meta_states = named.assign(windows=np.bincount(frames.person)).join(roaming)
         tables.meta_state_tests = compare_measures(
             roaming.to_numpy(float).T, about, comparisons, seed

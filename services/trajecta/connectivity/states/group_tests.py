@@ -46,10 +46,8 @@ def _compare_betas(everyone: Connectivity, comparison: Comparison, seed: int) ->
 
     Each shuffle of the labels builds them anew, from windows that are rid of the design's effects.
     """
-    model, own = (
-        comparison.model,
-        Connectivity(everyone.sums[comparison.rows], everyone.counts[comparison.rows]),
-    )
+    model = comparison.model
+    own = Connectivity(everyone.sums[comparison.rows], everyone.counts[comparison.rows])
     is_case, k = np.asarray(model.terms.any(axis=1)), own.counts.shape[1]
     tests = pd.DataFrame(
         {
