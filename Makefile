@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE  # the tests start many interpreters
 
-.PHONY: demo test test-slow test-servers lint constraints
+.PHONY: demo test test-slow test-servers test-long lint constraints
 
 demo: .venv/installed
 	$(BIN)/trajecta demo
@@ -11,10 +11,13 @@ test: .venv/installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile
 
 test-slow: .venv/installed-dev
-	$(BIN)/pytest -n 2 --dist loadfile -m "slow and not servers"
+	$(BIN)/pytest -n 2 --dist loadfile -m "slow and not servers and not long"
 
 test-servers: .venv/installed-dev
-	$(BIN)/pytest -n 2 --dist loadfile -m servers
+	$(BIN)/pytest -n 2 --dist loadfile -m "servers and not long"
+
+test-long: .venv/installed-dev
+	$(BIN)/pytest -m long
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

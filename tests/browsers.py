@@ -119,7 +119,8 @@ class User:
         for _ in range(30):
             if not (steps := self.run(STEPS_TO, control)):
                 return control
-            self.keys(Keys.TAB * abs(steps), shift=steps < 0)
+            # Never past it: Firefox may still be taking keys when the focus is next looked at.
+            self.keys(Keys.TAB * max(1, abs(steps) // 2), shift=steps < 0)
         raise AssertionError(f"Tab does not reach {name}")
 
     def keys(self, *keys, shift=False):

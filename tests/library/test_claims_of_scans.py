@@ -224,7 +224,9 @@ JOBS = {
 
 @pytest.mark.parametrize("job", JOBS)
 @pytest.mark.parametrize("design", DESIGNS)
-@pytest.mark.parametrize("sessions", [["pre"], ["pre", "post"]])
+@pytest.mark.parametrize(
+    "sessions", [pytest.param(["pre"], marks=pytest.mark.long), ["pre", "post"]]
+)
 def test_so_do_those_of_each_design(sessions, design, job):
     table = pd.concat([PEOPLE.assign(session=each) for each in sessions])
     check(run_scans(table, (FIRST + SECOND)[: len(table)], **DESIGNS[design], **JOBS[job]))

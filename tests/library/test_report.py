@@ -267,6 +267,7 @@ def test_each_roc_curve_has_the_area_that_is_reported(analysis, tmp_path):
     assert len(result.docx()) > 50_000
 
 
+@pytest.mark.slow
 def test_the_command_takes_flags_and_gives_mistakes_one_line(tmp_path):
     two_groups().to_csv(tmp_path / "visits.csv", index=False)
 

@@ -147,7 +147,7 @@ def test_all_algorithms_run_and_kmeans_finds_the_blocks(run):
     assert result.states[0].evidence.agreement_of_halves > 0.5
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_noise_with_random_labels_scores_chance_for_every_kind_of_feature(run):
     """With centroids from everyone's labels, the betas would score near 1 here."""
     people, rows, significant = simulate_states(100, 30, 5)[0], [], 0

@@ -93,6 +93,7 @@ def test_latent_classes_and_their_forecasts_are_those_of_the_library(api, kind):
 
 
 @pytest.mark.parametrize("analysis", ["trajectories", "latent_classes"])
+@pytest.mark.slow
 def test_a_worker_examines_any_model_once_and_that_goes_with_its_job(api, analysis):
     spec = EXAMPLES["latent_classes"].spec | {"analysis": analysis, "methods": [{"k": [2, 3, 4]}]}
     dataset, local = api.upload(visits := simulate_classes(150)), trajecta.run(spec, visits)
@@ -138,6 +139,7 @@ def test_a_worker_examines_any_model_once_and_that_goes_with_its_job(api, analys
     assert stored() == before - 3
 
 
+@pytest.mark.slow
 def test_both_brain_analyses_run_on_uploaded_images(api):
     images, maps, _ = planted_images(12, 8)
     dataset = api.upload(image_zip(images, {"mask.nii.gz": nifti(maps[..., 0] > 0.1)}))

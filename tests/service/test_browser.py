@@ -103,7 +103,8 @@ def test_swagger_takes_an_example_from_download_to_upload(page, tmp_path):
     assert execute(upload, 201).json()["name"] == "simulated-cohort.csv"
 
 
-def test_swaggers_example_of_each_analysis_succeeds_and_its_report_is_a_download(site, page):
+@pytest.mark.long
+def test_swaggers_example_of_each_analysis_succeeds(site, page):
     page.goto("/docs")
     submit, jobs = operation(page, "submit_job"), {}
     for name in ["series", *EXAMPLES, "assign"]:
@@ -114,8 +115,14 @@ def test_swaggers_example_of_each_analysis_succeeds_and_its_report_is_a_download
             body.fill(body.input_value().replace('"ID"', f'"{jobs["trajectories"]}"'))
         jobs[name] = execute(submit, 202).json()["id"]
         assert site.api.wait(f"/jobs/{jobs[name]}")["status"] == "succeeded"
+
+
+def test_swagger_offers_a_report_as_a_download(site, page):
+    page.goto("/docs")
+    job = execute(operation(page, "submit_job"), 202).json()["id"]
+    assert site.api.wait(f"/jobs/{job}")["status"] == "succeeded"
     report = operation(page, "get_report")
-    report.get_by_placeholder("job_id").fill(jobs["series"])
+    report.get_by_placeholder("job_id").fill(job)
     execute(report, 200)
     with page.expect_download() as saved:
         report.get_by_text("Download file").click()

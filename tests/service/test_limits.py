@@ -67,7 +67,7 @@ def test_one_key_cannot_reach_anothers_data_by_any_route(tight):
         for method in methods if pattern not in ("/healthz", "/readyz") else ():
             problem(tight.api.request(method, path), 401)
             if "{" in pattern:
-                problem(theirs.request(method, path), 404)
+                problem(theirs.request(method, path, params={"other": job}), 404)
     assert theirs.get("/jobs").json()["items"] == theirs.get("/datasets").json()["items"] == []
     own = SIMPLE | {"dataset": theirs.upload(two_groups())}
     for borrowed in (
@@ -76,6 +76,9 @@ def test_one_key_cannot_reach_anothers_data_by_any_route(tight):
         {"analysis": "assign", "job": job, "dataset": own["dataset"]},
     ):
         assert "no such" in problem(theirs.post("/jobs", json=borrowed, headers=same_key), 422)
+    for route in ("suggestions", "preview"):
+        assert "no such" in problem(theirs.post(f"/drafts/{route}", json=spec), 422)
+    problem(theirs.get(f"{theirs.run(own)}/agreement", params={"other": job}), 404)
     assert ours.get(f"/jobs/{job}/distances").is_success
 
     for name in ("ward", "lab"):

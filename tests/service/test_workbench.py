@@ -153,6 +153,7 @@ def test_text_and_codes_in_a_biomarker_are_shown_and_can_be_treated_as_missing(u
     assert SCRIPT in user.text("h1")
 
 
+@pytest.mark.long
 def test_a_code_that_is_kept_as_true_is_asked_about_once(user, site, saved):
     user.begin(saved(VISITS.assign(x=VISITS.x.mask(VISITS.index == 7, -9))))
     user.press("x", within="biomarkers")
@@ -160,6 +161,7 @@ def test_a_code_that_is_kept_as_true_is_asked_about_once(user, site, saved):
     assert site.api.get(user.finish()).json()["spec"]["missing"] == {"x": []}
 
 
+@pytest.mark.long
 def test_one_networks_name_may_begin_with_anothers(user, saved):
     user.begin(saved(scans_zip(*simulate_states(12, 80, 5)), "scans.zip"))
     user.control("Connectivity fluctuations").click()
@@ -205,12 +207,14 @@ def test_a_message_stands_by_its_field_until_the_cause_is_mended(user, site, sav
     assert site.api.get(user.finish()).json()["spec"]["methods"][0]["k"] == [2, 3, 4]
 
 
+@pytest.mark.long
 def test_a_job_is_cancelled_only_once_that_is_confirmed(user, site):
     user.open(f"#{site.api.submit(LONG)}")
     user.press("Cancel", "Go back", "Cancel", "Cancel the job")
     user.sees("This job was cancelled")
 
 
+@pytest.mark.long
 def test_a_workbooks_sheet_is_chosen_from_a_list(user, tmp_path):
     with pd.ExcelWriter(path := tmp_path / "study.xlsx") as book:
         VISITS.to_excel(book, sheet_name="Pilot", index=False)
@@ -277,6 +281,7 @@ def test_pbcseq_from_file_to_report_and_on_to_a_change_a_comparison_and_new_pati
     user.sees("No evidence")
 
 
+@pytest.mark.long
 def test_latent_classes_of_a_long_table_with_a_second_one(user, site, reference):
     user.begin(reference / "cohorts/icu_measurements.csv.gz")
     user.choose("Name of the measurement", "Parameter")
@@ -303,6 +308,7 @@ def test_latent_classes_of_a_long_table_with_a_second_one(user, site, reference)
     assert "In-hospital_death" in user.read_report()
 
 
+@pytest.mark.long
 def test_both_analyses_of_abide_scans_and_networks_are_asked_for(user, site, saved, reference):
     people = pd.read_csv(reference / "abide/participants.tsv", sep="\t")[::8]
     files = {
