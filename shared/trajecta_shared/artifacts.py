@@ -1,6 +1,7 @@
 """The files of datasets and jobs, in a folder or in S3. Each has a folder named by its id."""
 
 import contextlib
+import errno
 import os
 import shutil
 from collections.abc import Iterator
@@ -46,8 +47,13 @@ class Artifacts:
     def remove(self, *paths: str) -> None:
         """Remove files or whole folders. What is already gone is no error."""
         for path in paths:
-            with contextlib.suppress(FileNotFoundError), self._reached():
-                self._files.rm(f"{self._root}/{path}", recursive=True)
+            try:
+                with contextlib.suppress(FileNotFoundError), self._reached():
+                    self._files.rm(f"{self._root}/{path}", recursive=True)
+            except OSError as error:
+                # A worker has just written there. It tidies up when it finds its job ended.
+                if error.errno != errno.ENOTEMPTY:
+                    raise
 
     def names(self, folder: str) -> list[str]:
         entries = []

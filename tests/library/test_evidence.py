@@ -28,7 +28,7 @@ def gap_test(points, labels, k=2):
 
 
 @pytest.mark.parametrize("spec", [{}, {"methods": [{"k": 6}]}])
-@pytest.mark.slow
+@pytest.mark.long
 def test_one_group_is_seldom_supported(spec):
     cohorts = (one_group(kind, 200, seed) for seed, kind in enumerate(ONE_GROUP.values()))
     verdicts = [trajecta.run(SPEC | spec, visits).evidence.verdict for visits in cohorts]

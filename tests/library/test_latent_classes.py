@@ -94,7 +94,7 @@ def test_the_bootstrap_rejects_one_class_but_not_the_planted_two():
     assert three.p_value > 0.1
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_corrected_comparisons_undo_the_shrinking_by_misclassification():
     found = np.mean([mixtures.compared(seed, 2000) for seed in range(4)], axis=0)
     for planted, (naive, corrected, *_) in zip(mixtures.EFFECTS.values(), found, strict=True):

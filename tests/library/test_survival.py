@@ -150,7 +150,7 @@ def test_clusters_that_part_only_after_the_landmark_say_nothing_at_it(method):
     assert any("in the group of their whole course" in each for each in early.warnings)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_unrelated_deaths_seldom_differ():
     spec = SIMPLE | {"survival": follow_up.SURVIVAL, "methods": [{"k": 2}]}
     results = (trajecta.run(spec, follow_up.late_visits(3, seed)) for seed in range(80))

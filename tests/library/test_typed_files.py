@@ -219,7 +219,7 @@ ODD_CELLS = [
 ]
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_odd_cells_give_a_result_or_a_message(rounds=150):
     rng, outcomes = np.random.default_rng(0), set()
     spec = SIMPLE | {"methods": [{"k": 2, "starts": 1}], "covariates": ["c"], "missing": [-4, "?"]}

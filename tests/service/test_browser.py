@@ -200,6 +200,7 @@ def test_a_report_fits_its_screen_and_no_labels_overprint(page, study, tmp_path)
 
 
 @pytest.mark.parametrize("width", [1280, 500])
+@pytest.mark.long
 def test_so_it_does_in_firefox_where_its_tables_sort_too(firefox, study, tmp_path, width):
     (path := tmp_path / "report.html").write_text(study.report(), encoding="utf-8")
     firefox.set_window_size(width, 800)
@@ -213,6 +214,7 @@ def test_so_it_does_in_firefox_where_its_tables_sort_too(firefox, study, tmp_pat
 
 
 @on_a_phone
+@pytest.mark.long
 def test_a_finger_on_a_figure_scrolls_the_page(page, study, tmp_path):
     plot = opened(page, study, tmp_path / "report.html").locator(".plot").first
     plot.scroll_into_view_if_needed()
@@ -229,6 +231,7 @@ def test_a_finger_on_a_figure_scrolls_the_page(page, study, tmp_path):
     assert plot.evaluate(state)[1] == before[1]
 
 
+@pytest.mark.long
 def test_on_paper_no_title_is_stranded(page, study, tmp_path):
     opened(page, study, tmp_path / "report.html").pdf(path=tmp_path / "report.pdf", format="A5")
     titles = set(page.locator("h2, figcaption").all_text_contents())
@@ -242,6 +245,7 @@ def test_on_paper_no_title_is_stranded(page, study, tmp_path):
     assert all("Variable" in each for each in with_sites)
 
 
+@pytest.mark.long
 def test_the_report_of_20000_patients_is_small_and_sorts(page, tmp_path):
     spec = {"columns": {"patient": "id", "time": "t"}, "biomarkers": ["x"]}
     result = trajecta.run(spec | {"methods": [{"k": [2, 3], "starts": 1}]}, two_groups(20_000))

@@ -135,7 +135,7 @@ def test_metrics(api):
     }
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_fifty_clients_at_once(api):
     def visit(_):
         job = api.run(SIMPLE | {"dataset": api.upload(two_groups(8))})

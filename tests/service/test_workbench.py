@@ -228,6 +228,7 @@ def test_a_workbooks_sheet_is_chosen_from_a_list(user, tmp_path):
     user.sees("20 of 20 patients")
 
 
+@pytest.mark.long
 def test_an_example_fills_the_form_and_a_new_option_needs_no_change_to_the_page(user, site):
     user.open()
     user.press("Latent classes")
@@ -239,6 +240,7 @@ def test_an_example_fills_the_form_and_a_new_option_needs_no_change_to_the_page(
     user.sees('"bootstrap":7')
 
 
+@pytest.mark.long
 def test_pbcseq_from_file_to_report_and_on_to_a_change_a_comparison_and_new_patients(
     user, site, reference
 ):
