@@ -32,16 +32,6 @@ const scope = within ?? document.querySelector("dialog[open]") ?? document;
 return [...scope.querySelectorAll("a, button, input, select, summary")]
   .find(each => named(each) === name && each.checkVisibility());
 """
-# About how many presses of Tab lead to an element; negative if it lies before the focus.
-STEPS_TO = """
-const [target] = arguments, focus = document.activeElement;
-const follows = (a, b) => Boolean(b.compareDocumentPosition(a) & Node.DOCUMENT_POSITION_FOLLOWING);
-const stops = "a, button, input:not([type=radio]), select, summary";
-const between = [...document.querySelectorAll(stops)]
-  .filter(each => each.checkVisibility() && each !== focus && each !== target)
-  .filter(each => follows(each, focus) !== follows(each, target));
-return target === focus ? 0 : (between.length + 1) * (follows(target, focus) ? 1 : -1);
-"""
 WATCH = """
 window.faults = [];
 addEventListener("error", event => faults.push(event.message));
@@ -116,11 +106,11 @@ class User:
         if self.has_mouse:
             self.run("arguments[0].scrollIntoView({block: 'center'})", control)
             return control
-        for _ in range(30):
-            if not (steps := self.run(STEPS_TO, control)):
+        for _ in range(300):
+            where = "return document.activeElement.compareDocumentPosition(arguments[0])"
+            if not (place := self.run(where, control)):
                 return control
-            # Never past it: Firefox may still be taking keys when the focus is next looked at.
-            self.keys(Keys.TAB * max(1, abs(steps) // 2), shift=steps < 0)
+            self.keys(Keys.TAB, shift=bool(place & 2))  # 2 if it comes before the focus
         raise AssertionError(f"Tab does not reach {name}")
 
     def keys(self, *keys, shift=False):
