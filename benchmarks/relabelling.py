@@ -105,7 +105,7 @@ def with_blanks(dataset, rows):
 def situations(dataset):
     """Each has a name, the states, and each person's chance of being called a case."""
     states = states_of(dataset)
-    people, nuisances = states.people, states.nuisances
+    people, nuisances, visited = states.people, states.nuisances, states.visited
     yield "Labels unrelated to anything", states, 0.5
     for site in sorted(set(people.site)):
         yield f"80% cases at {site}, 20% elsewhere", states, np.where(people.site == site, 0.8, 0.2)
@@ -121,6 +121,10 @@ def situations(dataset):
         )
     halves = states_of(dataset, in_halves=True)
     yield "Two sessions, and labels unrelated to anything", halves, 0.5
+    yield "Two sessions, and cases by motion as above", halves, np.where(moves.repeat(2), 0.8, 0.2)
+    time = visited.fraction[:, 0]
+    planted = np.where(time > np.median(time), 0.7, 0.3)
+    yield "Planted: 70% cases above the median time in state 0, 30% below", states, planted
 
 
 def verdicts(dataset, folder):
