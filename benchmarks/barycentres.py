@@ -16,7 +16,7 @@ import trajecta
 from benchmarks import peers
 from benchmarks.measure import print_machine, print_row, timed
 from tests.examples import read_ucr
-from trajecta.control import available_cores
+from trajecta.machine import available_cores
 
 SEEDS = [*range(10)]
 

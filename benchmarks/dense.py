@@ -20,7 +20,6 @@ def main(folder):
     print_machine()
     print_row("Method", "Patients", "Library", "Command", "HTTP", header=True)
     with Embedded(folder) as service:
-        service.wait_until_idle()
         for patients, repeats in (300, 3), (3000, 1):
             one_group(two_kinds, patients).to_csv(path := folder / "beats.csv", index=False)
             for name, method in METHODS.items():

@@ -41,8 +41,8 @@ def stages(folder, patients):
         return learn_preparation(cohort, spec)
 
     def store():
-        files.save("data", to_plain(dataset))
-        return files.load("data")
+        stored = files.save("data", to_plain(dataset))
+        return files.load(stored)
 
     return {
         "Reading": lambda: read_path(path),

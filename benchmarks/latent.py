@@ -57,7 +57,6 @@ def jobs():
     bootstrap = spec | {"methods": [{"k": [2, 3]}], "bootstrap": 99, "evidence": False}
     print_row("Job", "Library", "Command", "HTTP", header=True)
     with tempfile.TemporaryDirectory() as folder, Embedded(Path(folder)) as service:
-        service.wait_until_idle()
         for name, each in {"Default": spec, "99 draws, 3 against 2": bootstrap}.items():
             library, _ = timed(lambda each=each: trajecta.run(each, path), 3)
             others = by_command(Path(folder), path, each, 2), over_http(service, path, each, 3)
@@ -85,7 +84,6 @@ def million():
         with tempfile.TemporaryDirectory() as folder, Embedded(Path(folder)) as service:
             table = simulate_classes(patients)[["id", "year", "marker"]]
             table.to_parquet(path := Path(folder) / "visits.parquet")
-            service.wait_until_idle()
             run = over_http(service, path, spec)
             print_row(f"{patients:,}", f"{len(table):,}", run, run.table.cluster.nunique())
 

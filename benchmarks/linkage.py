@@ -18,7 +18,6 @@ def main(folder):
     cohorts.write(path := folder / "visits.csv", 10_000, 12)
     peer = by_peer(folder, path, SPEC, range(0, 72, 6), 3)
     with Embedded(folder) as service:
-        service.wait_until_idle()
         idle = memory_of(service.family())
         http = over_http(service, path, SPEC, 3)
     command = by_command(folder, path, SPEC, 2)

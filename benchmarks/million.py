@@ -32,7 +32,6 @@ def main(folder):
     print_machine()
     groups = cohorts.write(path := folder / "visits.csv", 1_000_000, 5)
     with Embedded(folder) as service:
-        service.wait_until_idle()
         http = over_http(service, path, cohorts.SPEC)
     command = by_command(folder, path, cohorts.SPEC)
     library, _ = timed(lambda: trajecta.run(cohorts.SPEC, path).labels())

@@ -156,16 +156,6 @@ class Embedded:
     def family(self):
         return self.server.family()
 
-    def wait_until_idle(self):
-        """The service is ready with its first slot; the others may still be starting."""
-        processes = self.family()
-
-        def busy():
-            return sum(process.cpu_percent() for process in processes)
-
-        busy()
-        wait_until(lambda: time.sleep(0.5) or busy() < 30)
-
     def command(self, *arguments):
         return subprocess.check_output([*TRAJECTA, *arguments], env=self.env, text=True).strip()
 

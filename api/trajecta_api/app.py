@@ -7,15 +7,18 @@ from contextlib import asynccontextmanager
 from importlib import metadata
 from typing import Any
 
+import anyio
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from trajecta_api import problems
 from trajecta_api.guard import Guard
 from trajecta_api.observer import Observer
+from trajecta_api.offloading import SMALL_AT_ONCE
 from trajecta_api.routes import datasets, drafts, examples, health, jobs, page, results
-from trajecta_shared import reconciler
+from trajecta_shared import reconciler, task_store
 from trajecta_shared.backend import Backend
+from trajecta_shared.periodic import repeat
 
 WORKFLOW = """
 1. `POST /datasets` uploads a table or a zip of scans, and answers with its `id`.
@@ -29,9 +32,14 @@ The [workbench](./) does all this without JSON.
 
 
 def create_app(backend: Backend) -> FastAPI:
+    def renew_tasks() -> None:
+        task_store.renew(backend, list(app.state.tasks))
+
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         reconciler.start(backend, app.state.stopping)
+        repeat(renew_tasks, backend.settings.lease_seconds / 2, app.state.stopping)
+        backend.waker.wake()  # connects, so that the first job does not pay for that
         yield
         app.state.stopping.set()
 
@@ -54,6 +62,7 @@ def create_app(backend: Backend) -> FastAPI:
         responses=problems.RESPONSES,
     )
     app.state.backend, app.state.stopping = backend, threading.Event()
+    app.state.tasks, app.state.small_tasks = set(), anyio.CapacityLimiter(SMALL_AT_ONCE)
     app.add_middleware(Guard, backend=backend)
     app.add_middleware(Observer)
     problems.install(app)

@@ -14,6 +14,7 @@ from trajecta_shared.errors import Problem
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
 PROBES = ("/healthz", "/readyz")  # asked by address, so their Host is not checked
+MAX_DRAFT = 2**20
 PUBLIC = re.compile(r"/|/docs|/openapi\.json|/(web(/\w+)?|static-offline-docs)/[\w.-]+")
 
 
@@ -27,7 +28,8 @@ class Guard:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         settings, headers, received = self._backend.settings, Headers(scope=scope), 0
-        limit = settings.max_upload if scope["path"] == "/datasets" else settings.max_json
+        limits = {"/datasets": settings.max_upload, "/jobs": settings.max_json}
+        limit = limits.get(scope["path"], min(MAX_DRAFT, settings.max_json))
         too_large = f"The body is larger than the limit of {limit:,} bytes."
 
         async def receive_limited() -> Message:

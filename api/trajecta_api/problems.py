@@ -1,5 +1,6 @@
 """Every error answer is a problem document, and none repeats the request's data."""
 
+import logging
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,7 +10,7 @@ from starlette.exceptions import HTTPException
 
 from trajecta.errors import InputError
 from trajecta.schema import explain
-from trajecta_shared.errors import Problem
+from trajecta_shared.errors import Problem, ProblemError
 
 MEDIA_TYPE = "application/problem+json"
 _DOCUMENT = {"content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}}
@@ -34,6 +35,12 @@ def install(app: FastAPI) -> None:
     async def _bad_input(_: Request, error: InputError) -> Response:
         return respond(Problem.from_error(error))
 
+    @app.exception_handler(ProblemError)
+    async def _problem(_: Request, error: ProblemError) -> Response:
+        if error.problem.status >= 500:
+            logging.getLogger(__name__).warning(error.problem.detail)
+        return respond(error.problem)
+
     @app.exception_handler(RequestValidationError)
     async def _invalid(_: Request, error: RequestValidationError) -> Response:
         errors = [each | {"loc": each["loc"][1:]} for each in error.errors()]
@@ -41,4 +48,6 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def _refused(_: Request, error: HTTPException) -> Response:
+        if isinstance(error.__cause__, OSError):  # FastAPI blames the upload for a full disk
+            raise error.__cause__
         return respond(Problem.of(error.status_code, str(error.detail)), error.headers)

@@ -63,14 +63,6 @@ class JobPage(BaseModel):
     )
 
 
-class Overview(BaseModel):
-    verdict: str | None = Field(description="Null if the analysis gives none.")
-    finding: list[str] = Field(description="The paragraphs that the report begins with.")
-    warnings: list[str] = Field(description="What a reader must know.")
-    table_names: list[str] = Field(description="The tables that can be asked for.")
-    models: dict[str, str] = Field(description="The best few, by id.")
-
-
 class Label(BaseModel):
     patient: str = Field(description="As the data names them.")
     cluster: int | None = Field(description="From 0; -1 is noise; null if excluded.")

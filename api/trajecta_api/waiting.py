@@ -15,12 +15,15 @@ from trajecta_shared.tables import ACTIVE
 LONGEST_WAIT = 60
 
 
-async def wait(
-    request: Request, backend: Backend, job: Row, prefer: str | None, default: int = 0
-) -> Row:
-    """The job as it then stands. `prefer` is the request's header."""
+def preferred(prefer: str | None, default: int = 0) -> int:
+    """The seconds that a request's Prefer header asks to wait."""
     asked = re.search(r'\bwait\s*=\s*"?([0-9]{1,9})', prefer or "", re.IGNORECASE)
-    started, patience = time.monotonic(), min(int(asked[1]), LONGEST_WAIT) if asked else default
+    return min(int(asked[1]), LONGEST_WAIT) if asked else default
+
+
+async def wait(request: Request, backend: Backend, job: Row, patience: float) -> Row:
+    """The job as it then stands."""
+    started = time.monotonic()
     while job.status in ACTIVE and (waited := time.monotonic() - started) < patience:
         if request.app.state.stopping.is_set() or await request.is_disconnected():
             break

@@ -1,6 +1,7 @@
 """`trajecta run`: one analysis, here or on a service, written to a folder."""
 
 import contextlib
+import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -28,14 +29,17 @@ def analyse(
 ) -> None:
     """`part` names the file's sheet or atlas."""
     part = {name: value for name, value in (part or {}).items() if value is not None}
-    out.mkdir(parents=True, exist_ok=True, mode=0o700)
+    os.umask(0o077)  # the tables name patients
+    out.mkdir(parents=True, exist_ok=True)
     with _progress_bar() as report:
         if server:
             result, write = _remotely(spec, file, part, server, report)
         else:
             result, write = run(spec, file, progress=report, **part), _write_here
         for each in result.files() + result.further_reports(model, word):
-            write(each, out / Path(each.name).name)
+            # Written anew, so that it keeps neither the permissions nor the links of an older one.
+            (target := out / Path(each.name).name).unlink(missing_ok=True)
+            write(each, target)
     print_summary(result)
     print(f"\nThe report is {out / 'report.html'}, beside result.json and the tables.")
 

@@ -31,7 +31,7 @@ def temporary_service() -> Iterator[str]:
     # Without the user's settings, so that the demo never touches a real database.
     environment = {k: v for k, v in os.environ.items() if not k.startswith("TRAJECTA_")}
     environment["TRAJECTA_LOG_LEVEL"] = "WARNING"
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         command = [sys.executable, "-Pm", "trajecta_cli", "serve", "--port=0", "--data-dir", folder]
         with subprocess.Popen(
             command, stdout=subprocess.PIPE, text=True, env=environment

@@ -5,6 +5,7 @@ import gc
 import os
 import socket
 import sys
+import threading
 from pathlib import Path
 from typing import Annotated
 
@@ -116,7 +117,7 @@ def worker(
         is_here = socket.gethostname() in worker_store.alive_hosts(backend)
         sys.exit(0 if is_here else "No worker here.")
     backend.db.engine.dispose()
-    run_worker()
+    run_worker(threading.Event())
 
 
 @app.command(rich_help_panel="In production")

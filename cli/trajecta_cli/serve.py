@@ -1,18 +1,18 @@
 """Running the API, alone or with a worker that it looks after."""
 
 import contextlib
-import fcntl
 import gc
 import ipaddress
-import os
-import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 from collections.abc import Iterator
 from types import FrameType
 
+import filelock
+import psutil
 import sqlalchemy as sa
 import uvicorn
 
@@ -22,6 +22,7 @@ from trajecta_cli.backend import migrated_backend
 from trajecta_shared import keys, leases, worker_store
 from trajecta_shared.backend import Backend
 from trajecta_shared.settings import Settings
+from trajecta_worker.watchdog import Watchdog, kill_family
 
 
 def serve_embedded(host: str, port: int) -> None:
@@ -49,6 +50,10 @@ def listen(backend: Backend, host: str, port: int) -> socket.socket:
 
 def serve_api(backend: Backend, listener: socket.socket) -> None:
     app = create_app(backend)
+    # Large requests pass through temporary files, which are patient data too.
+    backend.settings.folder.mkdir(parents=True, exist_ok=True)
+    tempfile.tempdir = str(backend.settings.folder)
+    sys.setswitchinterval(0.001)  # a poll takes the GIL many times, and waits this long for each
 
     class Server(uvicorn.Server):
         def handle_exit(self, sig: int, frame: FrameType | None) -> None:
@@ -68,11 +73,11 @@ def serve_api(backend: Backend, listener: socket.socket) -> None:
 @contextlib.contextmanager
 def _only_user_of_folder(settings: Settings) -> Iterator[None]:
     settings.folder.mkdir(parents=True, exist_ok=True)
-    with (settings.folder / "trajecta.lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"Another service is using {settings.folder}.") from None
+    try:
+        lock = filelock.FileLock(settings.folder / "trajecta.lock", mode=0o600).acquire(timeout=0)
+    except filelock.Timeout:
+        raise InputError(f"Another service is using {settings.folder}.") from None
+    with lock:
         yield
 
 
@@ -82,21 +87,21 @@ def _supervised_worker(backend: Backend) -> Iterator[None]:
     stop = threading.Event()
 
     def supervise() -> None:
-        # The worker inherits this, so Ctrl-C reaches it only through us, and only once.
-        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         while not stop.is_set():
             if backend.settings.database_url is None:  # ours is the only worker there can be
                 with contextlib.suppress(sa.exc.OperationalError):
                     worker_store.forget_all(backend)
-                    leases.release_lost(backend, sa.true())
-            worker = subprocess.Popen([sys.executable, "-Pm", "trajecta_worker", str(os.getpid())])
-            while worker.poll() is None and not stop.wait(0.1):
-                pass
-            worker.terminate()
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                worker.wait(15)
-            worker.kill()
-            worker.wait()
+                    leases.release(backend, sa.true(), leases.TOO_OFTEN)
+            command = [sys.executable, "-Pm", "trajecta_worker"]
+            with psutil.Popen(command, stdin=subprocess.PIPE) as worker:
+                watchdog = Watchdog(backend.settings.lease_seconds)
+                while worker.poll() is None and not stop.wait(0.1):
+                    watchdog.check([worker])
+                assert worker.stdin is not None
+                worker.stdin.close()
+                with contextlib.suppress(psutil.TimeoutExpired):
+                    worker.wait(15)
+                kill_family(worker)
             stop.wait(0.5)
 
     supervisor = threading.Thread(target=supervise)

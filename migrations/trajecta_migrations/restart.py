@@ -1,5 +1,6 @@
 """For a release whose steps hand each other something else than before."""
 
+import sqlalchemy as sa
 from alembic import op
 
 RUNNING = "SELECT id FROM jobs WHERE status = 'running'"
@@ -14,6 +15,8 @@ def restart_running_jobs() -> None:
         "UPDATE steps SET state = 'ready', progress = 0, losses = 0, worker = NULL, "
         f"process = NULL, lease_until = NULL WHERE job_id IN ({RUNNING})"
     )
+    if "done" in {column["name"] for column in sa.inspect(op.get_bind()).get_columns("jobs")}:
+        op.execute("UPDATE jobs SET done = 0 WHERE status = 'running'")
     op.execute(
         "UPDATE jobs SET status = 'queued', progress = 0, stage = NULL, started_at = NULL, "
         "parts_left = 0, then_step = NULL WHERE status = 'running'"

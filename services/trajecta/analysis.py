@@ -1,15 +1,11 @@
-"""What an analysis is: a spec, a result, and steps that can run in any process.
-
-A step is a function `step(work, **args)`. The first one, and each `Split.then`, returns either
-the result or a new `Split`. Steps pass data through the workspace, as artifacts.
-"""
+"""What an analysis is: a spec, a result, and the workspace that its steps run in."""
 
 import functools
 import importlib
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
@@ -27,6 +23,7 @@ from trajecta.io.summary import Summary
 from trajecta.io.tables.table import Table
 from trajecta.io.writing import to_csv, to_zip
 from trajecta.schema import Options
+from trajecta.steps import Split, Step
 
 
 class Inputs(ABC):
@@ -34,9 +31,13 @@ class Inputs(ABC):
 
     memory: int
     core_seconds: float = math.inf
+    # What the job has asked for through `require`. Workers plan by these.
+    estimated_seconds = estimated_bytes = 0.0
 
     def require(self, seconds: float, size: float, advice: str, field: str = "methods") -> None:
         """Refuse a job that would take too many seconds of one core, or too many bytes."""
+        self.estimated_seconds += float(seconds)
+        self.estimated_bytes = max(self.estimated_bytes, float(size))
         if size > self.memory:
             needed = f"{size / 1e9:,.1f} GB; it may use {self.memory / 1e9:.1f} GB"
         elif seconds > self.core_seconds:
@@ -79,6 +80,10 @@ class Spec(Options):
 
     def datasets(self) -> list[str]:
         return [self.dataset] if self.dataset else []
+
+    def jobs(self) -> list[str]:
+        """Those whose models this one needs."""
+        return []
 
     def check(self, inputs: Inputs) -> None:
         """Raise InputError for whatever is already known to be wrong, or not to fit in memory."""
@@ -289,6 +294,12 @@ class Workspace[AnySpec: Spec](Inputs):
     def examined(self) -> Result:
         """For the steps that examine one of its models. They can load what it kept."""
 
+    def run(self, step: Step) -> Split | Result | None:
+        outcome: Split | Result | None = step.load()(self, **step.args)
+        if isinstance(outcome, Result) and not outcome.file_names:
+            outcome.file_names = list(filter(None, map(self.file_name, self.spec.datasets())))
+        return outcome
+
     def has_data(self) -> bool:
         return None not in map(self.file_name, self.spec.datasets())
 
@@ -309,48 +320,3 @@ class Workspace[AnySpec: Spec](Inputs):
 
     @abstractmethod
     def save[Value](self, artifact: Artifact[Value], value: Value) -> None: ...
-
-
-@dataclass(frozen=True)
-class Step:
-    """`function` is "module:name" within `trajecta`; `share` is its part of the progress bar."""
-
-    function: str
-    stage: str
-    share: float
-    args: dict[str, Any] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, function: Callable[..., Any], stage: str, share: float, **args: Any) -> Step:
-        module = function.__module__.removeprefix("trajecta.")
-        return cls(f"{module}:{function.__name__}", stage, share, args)
-
-    def run(self, work: Workspace[Any]) -> Split | Result | None:
-        module, name = self.function.split(":")
-        function = getattr(importlib.import_module(f"trajecta.{module}"), name)
-        outcome: Split | Result | None = function(work, **self.args)
-        if isinstance(outcome, Result) and not outcome.file_names:
-            outcome.file_names = list(filter(None, map(work.file_name, work.spec.datasets())))
-        return outcome
-
-
-@dataclass(frozen=True)
-class Split:
-    """Independent parts, and the step that runs once all of them have."""
-
-    parts: list[Step]
-    then: Step
-    at_once: int = 1  # that one process has the memory for, if the parts gain little from threads
-
-    @classmethod
-    def in_rounds(cls, rounds: list[list[Step]], then: Step) -> Split:
-        """Each round's parts run once those of the round before have."""
-        parts, *later = [each for each in rounds if each]
-        if later:
-            plain = [[asdict(step) for step in each] for each in later]
-            then = Step.of(_next_round, later[0][0].stage, 0, rounds=plain, then=asdict(then))
-        return cls(parts, then)
-
-
-def _next_round(_: Workspace[Any], rounds: list[list[Any]], then: dict[str, Any]) -> Split:
-    return Split.in_rounds([[Step(**step) for step in each] for each in rounds], Step(**then))

@@ -6,10 +6,14 @@ from typing import Any, cast
 import numba
 from numba.extending import register_jitable
 
+from trajecta.kernel_cache import cache_for
+
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls. It frees the GIL, for threads and heartbeats."""
-    return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+    dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+    dispatcher._cache = cache_for(function)
+    return cast(Function, dispatcher)
 
 
 def inlined[Function: Callable[..., Any]](function: Function) -> Function:

@@ -1,33 +1,16 @@
-"""Threads, memory, progress and cancellation for long computations."""
+"""Threads, progress and cancellation for long computations."""
 
 import functools
-import os
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-import psutil
 from threadpoolctl import ThreadpoolController
 
 from trajecta.errors import InputError
-
-
-def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
-def available_memory() -> int:
-    """The bytes that one job may plan with: most of the machine's, or of its container's."""
-    total = int(psutil.virtual_memory().total)
-    container = Path("/sys/fs/cgroup/memory.max")
-    if container.exists() and (limit := container.read_text().strip()).isdigit():
-        total = min(total, int(limit))
-    return total * 3 // 4
+from trajecta.machine import available_cores
 
 
 @functools.lru_cache(1)

@@ -4,6 +4,8 @@ import difflib
 from collections.abc import Iterable
 from typing import NamedTuple, SupportsInt
 
+LONGEST_MESSAGE, LONGEST_NAME = 2000, 200  # users' names can be of any length
+
 
 class Doubt(NamedTuple):
     """Cells that may stand for a missing value. They are patient data, and so in no message."""
@@ -24,8 +26,9 @@ class InputError(ValueError):
         choices: Iterable[str] = (),
         doubt: Doubt | None = None,
     ) -> None:
-        super().__init__(message)
-        self.field, self.choices, self.doubt = field, list(choices), doubt
+        super().__init__(shortened(message, LONGEST_MESSAGE))
+        self.field = field and shortened(field, LONGEST_NAME)
+        self.choices, self.doubt = list(choices), doubt
 
 
 class TooLargeError(InputError):
@@ -38,6 +41,11 @@ class FitError(InputError):
 
 class NotFoundError(InputError):
     """A model, table, dataset or job that was asked for by name does not exist."""
+
+
+def shortened(text: str, most: int) -> str:
+    """Without its middle, since a message ends with what to do."""
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-most // 2 :]}"
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -14,16 +14,18 @@ from typing import Any
 
 import pandas as pd
 
-from trajecta.analysis import Result, Spec, Split, Step, Workspace
+from trajecta.analysis import Result, Spec, Workspace
 from trajecta.artifact import Artifact
-from trajecta.control import Control, available_cores, available_memory, library_threads
+from trajecta.control import Control, library_threads
 from trajecta.errors import InputError
 from trajecta.io.dataset import Dataset
 from trajecta.io.reading import read_path
 from trajecta.io.tables.reading import read_frame
 from trajecta.io.tables.table import Table
+from trajecta.machine import available_cores, available_memory
 from trajecta.registry import parse_spec
 from trajecta.schema import read_json
+from trajecta.steps import Split, Step
 
 Data = pd.DataFrame | str | os.PathLike[str]
 
@@ -167,7 +169,7 @@ def _run_from(
 
         own = object()
         report(0)
-        outcome = step.run(dataclasses.replace(work, control=Control(threads, report)))
+        outcome = dataclasses.replace(work, control=Control(threads, report)).run(step)
         with reporting:
             shares[own] = step.share
         return outcome

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from trajecta.errors import InputError, some, suggest
+from trajecta.errors import LONGEST_NAME, InputError, shortened, some, suggest
 
 NOT_GIVEN = (None, "auto")  # values that leave an option open, and so suit any method
 
@@ -25,8 +25,9 @@ class Options(BaseModel):
     def _refuse_unknown(cls, given: Any) -> Any:
         for name in given if isinstance(given, dict) else ():
             if name not in cls.model_fields:
-                message = f"Unknown field {name!r}. {suggest(str(name), cls.model_fields)}"
-                raise InputError(message, field=str(name))
+                shown = shortened(str(name), LONGEST_NAME)
+                message = f"Unknown field {shown!r}. {suggest(shown, cls.model_fields)}"
+                raise InputError(message, field=shown)
         return given
 
 

@@ -149,6 +149,8 @@ def pack(series: ArrayLike | Sequence[ArrayLike], names: Sequence[str] | None = 
                 array = np.asarray(unmasked(item), dtype=np.float64)
             except TypeError, ValueError:
                 raise refuse([position], "needs a number per channel at every step") from None
+            except OverflowError:
+                raise refuse([position], f"has a value beyond {LARGEST_VALUE:g}") from None
             if array.ndim not in (1, 2):
                 raise refuse([position], "must be a list of numbers, or of lists of numbers")
             arrays.append(array[:, None] if array.ndim == 1 else array)

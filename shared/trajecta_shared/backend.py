@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from trajecta_shared.artifacts import Artifacts
 from trajecta_shared.database import Database
-from trajecta_shared.queue import Waker, make_celery
+from trajecta_shared.queue import Waker
+from trajecta_shared.reserve import Reserve
 from trajecta_shared.settings import Settings
 
 
@@ -14,8 +15,10 @@ class Backend:
     db: Database
     files: Artifacts
     waker: Waker
+    reserve: Reserve
 
     @classmethod
     def open(cls, settings: Settings) -> Backend:
         settings.make_private()
-        return cls(settings, Database(settings), Artifacts(settings), Waker(make_celery(settings)))
+        stores = Database(settings), Artifacts(settings)
+        return cls(settings, *stores, Waker(settings), Reserve(settings.folder))

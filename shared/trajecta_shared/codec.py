@@ -4,10 +4,11 @@ An array alone is a `.npy` file. Anything else is a zip: `value.json` holds the 
 the value, and the places in it of each array (a `.npy` member) and table (an Arrow IPC member).
 """
 
+import io
 import json
+import math
 import zipfile
 from pathlib import Path
-from types import SimpleNamespace
 from typing import IO, Any
 
 import numpy as np
@@ -20,8 +21,7 @@ VERSION = 1
 
 def write(value: Any, file: IO[bytes]) -> None:
     if isinstance(value, np.ndarray):
-        # Through `write` alone: numpy's own way to a real file hides why a write failed.
-        np.lib.format.write_array(SimpleNamespace(write=file.write), value, allow_pickle=False)
+        _write_member(value, file)
         return
     members: dict[str, list[str | int]] = {}
     with zipfile.ZipFile(file, "w") as archive:
@@ -48,11 +48,18 @@ def write(value: Any, file: IO[bytes]) -> None:
         archive.writestr("value.json", json.dumps(rest, default=to_jsonable_python))
 
 
+def check_whole(file: IO[bytes]) -> None:
+    """Raises ValueError for an array that is cut off. A zip shows its own damage as it is read."""
+    if _is_array(file):
+        np.lib.format.read_magic(file)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+        if file.tell() + math.prod(shape) * dtype.itemsize != file.seek(0, io.SEEK_END):
+            raise ValueError("The array is cut off.")
+
+
 def read(file: IO[bytes], path: Path | None) -> Any:
     """Given its `path`, an array is mapped, so that the slots of a worker share its memory."""
-    is_array = file.read(6) == np.lib.format.MAGIC_PREFIX
-    file.seek(0)
-    if is_array:
+    if _is_array(file):
         return np.asarray(np.load(path, mmap_mode="c") if path else np.load(file))
     with zipfile.ZipFile(file) as archive:
         stored = json.loads(archive.read("value.json"))
@@ -67,6 +74,12 @@ def read(file: IO[bytes], path: Path | None) -> Any:
                     table = pa.ipc.open_file(member.read()).read_all()
                     holder[last] = table.to_pandas() if ".frame." in name else table
     return stored["value"]
+
+
+def _is_array(file: IO[bytes]) -> bool:
+    start = file.read(6)
+    file.seek(0)
+    return start == np.lib.format.MAGIC_PREFIX
 
 
 def _write_member(part: Any, member: IO[bytes]) -> None:

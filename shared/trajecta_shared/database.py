@@ -1,6 +1,8 @@
 """Connections, transactions and the database's clock, alike on SQLite and PostgreSQL."""
 
 import json
+import os
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,6 +11,7 @@ import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
+from trajecta.errors import InputError
 from trajecta_shared.settings import Settings
 
 
@@ -34,10 +37,9 @@ class Database:
         url = sa.URL.create("sqlite", database=str(settings.folder / "trajecta.db"))
         url = sa.make_url(settings.database_url or url)
         self.is_sqlite = url.get_backend_name() == "sqlite"
-        # A process that freezes inside a transaction must not keep its locks for ever.
-        patience = int(1000 * settings.lease_seconds)
-        postgresql = {"connect_timeout": 5, "tcp_user_timeout": 30_000, "keepalives_idle": 10}
-        options = {"options": f"-c idle_in_transaction_session_timeout={patience}"}
+        if self.is_sqlite and sqlite3.sqlite_version_info < (3, 35):  # for RETURNING
+            found = sqlite3.sqlite_version
+            raise InputError(f"SQLite 3.35 or later is needed, and this Python has {found}.")
         if url.drivername == "postgresql":
             url = url.set(drivername="postgresql+psycopg")
         self.engine = sa.create_engine(
@@ -47,7 +49,7 @@ class Database:
             pool_size=10,
             max_overflow=10,
             pool_pre_ping=not self.is_sqlite,
-            connect_args={"timeout": 30} if self.is_sqlite else postgresql | options,
+            connect_args={"timeout": 30} if self.is_sqlite else _postgresql_options(url, settings),
         )
         if self.is_sqlite:
             sa.event.listen(self.engine, "connect", _configure_sqlite)
@@ -70,6 +72,16 @@ class Database:
         if self.is_sqlite:
             with self.read() as connection:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def _postgresql_options(url: sa.URL, settings: Settings) -> dict[str, Any]:
+    """What the URL says has the last word."""
+    ours = {"connect_timeout": 5, "tcp_user_timeout": 30_000, "keepalives_idle": 10}
+    # A process that freezes inside a transaction must not keep its locks for ever.
+    patience = f"-c idle_in_transaction_session_timeout={int(1000 * settings.lease_seconds)}"
+    theirs = url.normalized_query.get("options", [os.environ.get("PGOPTIONS", "")])
+    options = {name: value for name, value in ours.items() if name not in url.query}
+    return options | {"options": " ".join([patience, *theirs])}
 
 
 def _configure_sqlite(connection: Any, _: Any) -> None:

@@ -18,7 +18,23 @@ class QueueFullError(InputError):
 
 
 class StoreError(Exception):
-    """The remote file store does not answer, or refuses."""
+    """The file store does not answer, or refuses."""
+
+
+class ProblemError(Exception):
+    """The request cannot be answered at present, through no fault of its own."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+
+
+class DamagedError(ProblemError):
+    def __init__(self, path: str) -> None:
+        detail = (
+            f"The stored file {path} is missing, or is not as it was written. Restore it from a "
+            "backup, or else upload the data and run the job again."
+        )
+        super().__init__(Problem.of(500, detail))
 
 
 # What passes by itself, so that the work is tried again rather than failed.

@@ -1,33 +1,21 @@
-"""A job's life as its owner sees it: submit, read, cancel, erase."""
+"""A job's life as its owner sees it: submit, read, cancel."""
 
 import dataclasses
-import logging
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
+from pydantic import BaseModel
 
-from trajecta.analysis import Inputs, Spec, Step
+from trajecta.analysis import Inputs, Spec
 from trajecta.errors import InputError, NotFoundError
 from trajecta.io.dataset import Dataset
 from trajecta.io.summary import Summary
-from trajecta_shared import dataset_store, garbage, records, result_store
+from trajecta.steps import Step
+from trajecta_shared import dataset_store, garbage, job_states, records, result_store
 from trajecta_shared.backend import Backend
-from trajecta_shared.database import Now
-from trajecta_shared.errors import ConflictError, Problem, QueueFullError
+from trajecta_shared.errors import ConflictError, QueueFullError
 from trajecta_shared.records import Row
-from trajecta_shared.tables import (
-    ACTIVE,
-    Status,
-    artifacts,
-    datasets,
-    deliveries,
-    examinations,
-    inputs,
-    jobs,
-    steps,
-)
-
-logger = logging.getLogger(__name__)
+from trajecta_shared.tables import ACTIVE, datasets, deliveries, inputs, jobs, model_inputs
 
 
 @dataclasses.dataclass
@@ -66,67 +54,74 @@ class Request(NamedTuple):
     webhook: str | None = None
 
 
-def submit(
-    backend: Backend, owner: str, spec: Spec, request: Request, data: Dataset | None = None
-) -> Row:
-    """Check the spec against its data and queue it. Once this returns, the job cannot be lost.
+class Checked(BaseModel):
+    """A job that only needs its rows."""
 
-    `data` is treated as if it had come inside the spec.
-    """
-    if earlier := _repeated(backend, owner, request):
-        return earlier
+    spec: dict[str, Any]
+    first_step: Step
+    datasets: list[str]
+    jobs: list[str]
+    inline: dataset_store.Saved | None
+    seconds: float
+    memory: float
+
+
+def check(backend: Backend, owner: str, spec: Spec, data: Dataset | None = None) -> Checked:
+    """Check the spec against its data, and store any that came inside it, or as `data`."""
     with backend.db.read() as connection:
         check_queue(connection, backend, owner)
-    job_id, inline_id = records.new_id(), records.new_id()
-    known = StoredInputs(backend, owner)
+    known, inline_id = StoredInputs(backend, owner), records.new_id()
     if inline := data or spec.take_inline_data():
         spec.dataset, known.summaries[inline_id] = inline_id, inline.summary
     spec.check(known)
-    if inline:
-        dataset_store.save_file(backend, inline_id, inline)
+    loaded = sum(known.summary(each).memory for each in spec.datasets())
+    loaded += sum(result_store.size(backend, owner, each) for each in spec.jobs())
+    return Checked(
+        spec=spec.model_dump(),
+        first_step=spec.first_step,
+        datasets=list(set(spec.datasets())),
+        jobs=spec.jobs(),
+        inline=dataset_store.save(backend, inline_id, inline) if inline else None,
+        seconds=known.estimated_seconds,
+        memory=known.estimated_bytes + loaded,
+    )
 
-    keys = {"idempotency_key": request.key, "request_hash": request.hash}
+
+def submit(backend: Backend, owner: str, checked: Checked, request: Request) -> Row:
+    """Once this returns, the job cannot be lost."""
+    values: dict[str, Any] = checked.model_dump(include={"spec", "seconds", "memory"})
+    values |= {"owner": owner, "idempotency_key": request.key, "request_hash": request.hash}
+    named = sa.select(datasets.c.name).filter_by(id=checked.spec["dataset"])
     try:
         with backend.db.write() as connection:
-            name = connection.scalar(sa.select(datasets.c.name).filter_by(id=spec.dataset))
-            job = insert(
-                connection,
-                spec.first_step,
-                id=job_id,
-                owner=owner,
-                spec=spec.model_dump(),
-                file_name=name,
-                **keys,
-            )
-            if inline:
-                dataset_store.insert(connection, inline_id, inline, owner=owner, job_id=job_id)
-            for dataset_id in set(spec.datasets()):
-                connection.execute(inputs.insert().values(job_id=job_id, dataset_id=dataset_id))
+            values |= {"id": records.new_id(), "file_name": connection.scalar(named)}
+            job = job_states.insert(connection, checked.first_step, **values)
+            if checked.inline:
+                dataset_store.insert(connection, checked.inline, owner=owner, job_id=job.id)
+            for dataset_id in checked.datasets:
+                connection.execute(inputs.insert().values(job_id=job.id, dataset_id=dataset_id))
+            for source_id in checked.jobs:
+                connection.execute(model_inputs.insert().values(job_id=job.id, source_id=source_id))
             if request.webhook:
-                connection.execute(deliveries.insert().values(job_id=job_id, url=request.webhook))
-    except sa.exc.IntegrityError:  # a twin request won, or the dataset has just gone
-        garbage.erase(backend, inline_id)
-        if earlier := _repeated(backend, owner, request):
+                connection.execute(deliveries.insert().values(job_id=job.id, url=request.webhook))
+    except sa.exc.IntegrityError:  # a twin request won, or an input has just gone
+        if checked.inline:
+            garbage.tidy(backend, checked.inline.id)
+        if earlier := repeated(backend, owner, request):
             return earlier
-        raise InputError("There is no such dataset.", field="dataset") from None
+        raise InputError("The dataset or the job that this one needs has been erased.") from None
     backend.waker.wake()
     return job
 
 
 def check_queue(connection: sa.Connection, backend: Backend, owner: str) -> None:
     active = sa.select(sa.func.count()).where(jobs.c.status.in_(ACTIVE), jobs.c.owner == owner)
+    active = active.where(jobs.c.wanted_until.is_(None))
     if connection.execute(active).scalar_one() >= (most := backend.settings.max_queue):
         raise QueueFullError(f"{most} of your jobs are still waiting or running.")
 
 
-def insert(connection: sa.Connection, first: Step, **values: Any) -> Row:
-    values |= {"status": "queued", "created_at": Now(), "turn": Now()}
-    job = connection.execute(jobs.insert().values(values).returning(jobs)).one()
-    add_steps(connection, job.id, [first], is_part=False)
-    return job
-
-
-def _repeated(backend: Backend, owner: str, request: Request) -> Row | None:
+def repeated(backend: Backend, owner: str, request: Request) -> Row | None:
     if request.key is None:
         return None
     with backend.db.read() as connection:
@@ -137,79 +132,18 @@ def _repeated(backend: Backend, owner: str, request: Request) -> Row | None:
     return earlier
 
 
-def add_steps(connection: sa.Connection, job_id: str, new: list[Step], is_part: bool) -> None:
-    rows = [
-        {
-            "job_id": job_id,
-            "step": dataclasses.asdict(step),
-            "share": step.share,
-            "is_part": is_part,
-        }
-        for step in new
-    ]
-    connection.execute(steps.insert(), rows)
-
-
-def lock_active(connection: sa.Connection, job_id: str) -> Row | None:
-    """Every change to a job or its steps starts here. One order of locks rules out deadlock."""
-    query = jobs.select().where(jobs.c.id == job_id, jobs.c.status.in_(ACTIVE))
-    return connection.execute(query.with_for_update()).first()
-
-
-def end(
-    connection: sa.Connection, job_id: str, status: Status, error: Problem | None = None
-) -> None:
-    """End a locked job. Its steps go, which tells any worker that holds one to stop."""
-    values: dict[str, Any] = {"status": status, "stage": None, "finished_at": Now()}
-    values |= {"progress": 1} if status == "succeeded" else {}
-    values |= {"error": error and error.model_dump(), "then_step": None}
-    connection.execute(jobs.update().where(jobs.c.id == job_id).values(values))
-    connection.execute(steps.delete().where(steps.c.job_id == job_id))
-    connection.execute(inputs.delete().where(inputs.c.job_id == job_id))
-    unwanted = ~artifacts.c.keep if status == "succeeded" else sa.true()
-    connection.execute(artifacts.delete().where(artifacts.c.job_id == job_id, unwanted))
-    connection.execute(deliveries.update().filter_by(job_id=job_id).values(due_at=Now()))
-    garbage.mark(connection, job_id)
-    logger.info("Job ended", extra={"fields": {"job_id": job_id, "status": status}})
-
-
 def get(backend: Backend, owner: str, job_id: str) -> Row:
     with backend.db.read() as connection:
         return records.find(connection, jobs, owner, job_id)
 
 
 def cancel(backend: Backend, owner: str, job_id: str) -> Row:
-    with backend.db.write() as connection:
+    with backend.reserve.lent_if_needed(), backend.db.write() as connection:
         records.find(connection, jobs, owner, job_id)
-        if lock_active(connection, job_id):
-            end(connection, job_id, "cancelled")
+        if job_states.lock_active(connection, job_id):
+            job_states.end(connection, job_id, "cancelled")
         job = records.find(connection, jobs, owner, job_id)
     if job.status != "cancelled":
         raise ConflictError(f"The job has already {job.status}.")
     garbage.tidy(backend, job_id)
     return job
-
-
-def delete(backend: Backend, owner: str, job_id: str) -> None:
-    """With its inline data, and the jobs that examined its models."""
-    try:
-        with backend.db.write() as connection:
-            records.find(connection, jobs, owner, job_id)
-            connection.execute(jobs.select().filter_by(id=job_id).with_for_update())
-            examining = sa.select(examinations.c.job_id).filter_by(parent_id=job_id)
-            going, ended = [*connection.scalars(examining), job_id], []
-            inline = connection.scalars(sa.select(datasets.c.id).filter_by(job_id=job_id)).all()
-            for each in going:
-                if lock_active(connection, each):
-                    end(connection, each, "cancelled")
-                else:
-                    ended.append(each)
-                connection.execute(jobs.delete().filter_by(id=each))
-            for record_id in (*going, *inline):
-                garbage.mark(connection, record_id)
-    except sa.exc.IntegrityError:
-        raise ConflictError("A job that has not ended needs this job's data.") from None
-    for each in going:
-        garbage.tidy(backend, each)
-    # An active job stays marked, since its worker may yet write and then be killed.
-    garbage.erase(backend, *inline, *ended)

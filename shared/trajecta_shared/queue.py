@@ -1,21 +1,22 @@
-"""Wake-ups through Celery. A message says "claim the next ready step" and carries no data.
+"""Wake-ups through Celery. A message says "look for ready steps" and carries no data.
 
-Losing one is harmless, since the reconciler sends more while any step is ready.
+Losing one is harmless, since workers also look by themselves every second.
 """
 
 import logging
 import threading
 from typing import Any
+from urllib.parse import parse_qsl, urlencode
 
 import sqlalchemy as sa
 from celery import Celery
 from kombu import transport
+from kombu.common import Broadcast
 from kombu.transport import sqlalchemy as sql_transport
 
 from trajecta_shared.settings import Settings
 
 TASK = "trajecta.work"
-MOST_AT_ONCE = 64
 
 logger = logging.getLogger(__name__)
 
@@ -47,49 +48,53 @@ transport.TRANSPORT_ALIASES["embedded"] = f"{__name__}:EmbeddedTransport"
 
 
 def make_celery(settings: Settings) -> Celery:
-    options = {"path": str(settings.folder / "broker.db")}
-    timeouts = {"socket_timeout": 3, "socket_connect_timeout": 3}  # or a frozen Redis hangs us
     app = Celery("trajecta", broker=settings.broker_url or "embedded://localhost")
     app.conf.update(
-        broker_transport_options=(timeouts if settings.broker_url else options)
-        | {"max_retries": 0},
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
         task_default_queue="trajecta",
         task_ignore_result=True,
         task_publish_retry=False,
-        worker_disable_prefetch=bool(settings.broker_url),  # a busy worker leaves it to an idle one
         worker_enable_remote_control=False,
-        worker_prefetch_multiplier=1,
-        worker_pool_start_method="spawn",  # after a fork, OpenMP hangs or dies
     )
+    if settings.broker_url is None:
+        options = {"path": str(settings.folder / "broker.db"), "max_retries": 0}
+    else:
+        # Without timeouts, a frozen Redis hangs us.
+        options = {"socket_timeout": 3, "socket_connect_timeout": 3, "max_retries": 0}
+        app.conf.broker_url = _verified(settings.broker_url)
+        app.conf.task_queues = [Broadcast("trajecta")]  # the first to hear may have no room
+    app.conf.broker_transport_options = options
     return app
+
+
+def _verified(url: str) -> str:
+    """Unless it is told to, kombu checks neither the certificate nor the name in it."""
+    if not url.startswith("rediss://"):
+        return url
+    address, _, query = url.partition("?")
+    checks = {"ssl_cert_reqs": "required"} | dict(parse_qsl(query))
+    return f"{address}?{urlencode(checks)}"
 
 
 class Waker:
     """Publishes from a thread of its own, so that a broker that is down holds nobody up."""
 
-    def __init__(self, app: Celery) -> None:
-        self._app = app
-        self._wanted = 0
-        self._changed = threading.Condition()
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._wanted = settings, threading.Event()
         threading.Thread(target=self._publish, name="waker", daemon=True).start()
 
-    def wake(self, count: int = 1) -> None:
-        with self._changed:
-            self._wanted = min(self._wanted + count, MOST_AT_ONCE)
-            self._changed.notify()
+    def wake(self) -> None:
+        self._wanted.set()
 
     def _publish(self) -> None:
-        count = 0  # the first round only connects, so that the first job does not pay for it
-        while True:
+        self._wanted.wait()
+        app = make_celery(self._settings)
+        while self._wanted.wait():
+            self._wanted.clear()
             try:
-                with self._app.producer_or_acquire() as producer:
-                    producer.connection.ensure_connection(max_retries=0).default_channel  # noqa: B018
-                    for _ in range(count):
-                        self._app.send_task(TASK, producer=producer)
+                with app.producer_or_acquire() as producer:
+                    producer.connection.ensure_connection(max_retries=0)
+                    app.send_task(TASK, producer=producer)
             except Exception as error:
                 logger.warning("The broker cannot be reached (%s).", type(error).__name__)
-            with self._changed:
-                self._changed.wait_for(lambda: self._wanted > 0)
-                count, self._wanted = self._wanted, 0

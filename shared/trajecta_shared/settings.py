@@ -8,8 +8,8 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, SecretStr, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from trajecta.control import available_cores, available_memory
 from trajecta.errors import InputError
+from trajecta.machine import available_cores, available_memory
 
 OWN_FILES = ("trajecta.", "broker.", "artifacts")
 
@@ -73,7 +73,7 @@ class Settings(BaseSettings):
 
     @property
     def slot_count(self) -> int:
-        """How many steps a worker runs at once. They share its threads."""
+        """How many steps of long jobs a worker runs at once. They share its threads."""
         return self.slots or min(self.threads, 4)
 
     def make_private(self) -> None:

@@ -61,6 +61,10 @@ jobs = Table(
     Column("then_step", _Json),  # what runs when no parts are left
     Column("file_name", String),  # these two are for lists of jobs
     Column("verdict", String),
+    Column("seconds", Double),  # of one core. This and the next are estimates
+    Column("memory", Double),
+    Column("done", Double, nullable=False, server_default="0"),  # the finished steps' shares
+    Column("wanted_until", Double, index=True),  # only of a task, while its request is there
     UniqueConstraint("owner", "idempotency_key"),
     CheckConstraint(f"status IN {get_args(Status)}", "status"),
     CheckConstraint(f"(status IN {ACTIVE}) = (finished_at IS NULL)", "finished"),
@@ -75,7 +79,7 @@ steps = Table(
     "steps",
     metadata,
     Column("id", _Serial, primary_key=True),
-    _job_id(nullable=False, index=True),
+    _job_id(nullable=False),
     Column("step", _Json, nullable=False),
     Column("is_part", Boolean, nullable=False),
     Column("share", Double, nullable=False),
@@ -86,6 +90,7 @@ steps = Table(
     Column("worker", String),
     Column("process", Integer),
     Column("lease_until", Double),
+    Index(None, "job_id", "state", "id"),
     CheckConstraint("state IN ('ready', 'running', 'done')", "state"),
     CheckConstraint("(state = 'running') = (lease_until IS NOT NULL)", "lease"),
     sqlite_autoincrement=True,
@@ -121,6 +126,8 @@ artifacts = Table(
     Column("name", String, primary_key=True),
     Column("path", String, nullable=False),
     Column("keep", Boolean, nullable=False),
+    Column("size", BigInteger),
+    Column("checksum", String),
 )
 
 datasets = Table(
@@ -132,6 +139,7 @@ datasets = Table(
     Column("name", String),
     Column("summary", _Json, nullable=False),
     Column("created_at", Double, nullable=False),
+    Column("files", _Json),  # the path, size and checksum of each
     _job_id(index=True),  # set for data that came inside a spec: it goes when that job does
     Index(None, "owner", "number"),
     sqlite_autoincrement=True,
@@ -145,11 +153,19 @@ inputs = Table(
     Column("dataset_id", String, ForeignKey("datasets.id"), primary_key=True, index=True),
 )
 
+# Likewise the jobs whose models they need.
+model_inputs = Table(
+    "model_inputs",
+    metadata,
+    _job_id(primary_key=True),
+    Column("source_id", String, ForeignKey("jobs.id"), primary_key=True, index=True),
+)
+
 workers = Table(
     "workers",
     metadata,
     Column("id", String, primary_key=True),
-    Column("seen_at", Double),  # null until one of its processes has warmed up
+    Column("seen_at", Double),  # null until it has warmed up
     Column("started_at", Double, nullable=False),
     Column("stopping", Boolean, nullable=False, default=False),
 )
@@ -159,6 +175,7 @@ api_keys = Table(
     metadata,
     Column("name", String, primary_key=True),
     Column("hash", String, unique=True),  # null once revoked
+    Column("served_at", Double),  # when a worker last took one of its steps
     Column("created_at", Double, nullable=False),
 )
 
@@ -177,5 +194,6 @@ garbage = Table(
     Column("number", _Serial, primary_key=True),
     Column("record_id", String, nullable=False, index=True),
     Column("due_at", Double, nullable=False),
+    Column("erasure", String, index=True),  # the request that asked for it, if one did
     sqlite_autoincrement=True,
 )

@@ -1,10 +1,15 @@
 """Telling a listed host that a job has ended, signed by the Standard Webhooks scheme."""
 
 import contextlib
+import functools
 import json
 import logging
+import ssl
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from http import HTTPStatus
 
 import httpx
 import sqlalchemy as sa
@@ -50,22 +55,40 @@ def _attempt(backend: Backend, row: Row) -> None:
         held = {"attempts": row.attempts + 1, "due_at": Now() + 4 * TIMEOUT_SECONDS}
         if not connection.execute(taking.values(held)).rowcount:
             return
-    sent = _send(backend.settings, row)
+    response = _send(backend.settings, row)
+    status = response.status_code if response else None
+    sent = bool(response and response.is_success)
     with backend.db.write() as connection:
-        if sent or row.attempts >= len(PAUSES):
+        if sent or status == HTTPStatus.GONE or row.attempts >= len(PAUSES):
             connection.execute(deliveries.delete().where(ours))
         else:
-            connection.execute(
-                deliveries.update().where(ours).values(due_at=Now() + PAUSES[row.attempts])
-            )
-    fields = {"job_id": row.job_id, "attempt": row.attempts + 1}
+            pause = max(PAUSES[row.attempts], min(_asked_pause(response), PAUSES[-1]))
+            connection.execute(deliveries.update().where(ours).values(due_at=Now() + pause))
+    fields = {"job_id": row.job_id, "attempt": row.attempts + 1, "status": status}
     if sent:
         logger.info("Webhook delivered", extra={"fields": fields})
     else:
         logger.warning("Webhook not delivered", extra={"fields": fields})
 
 
-def _send(settings: Settings, row: Row) -> bool:
+def _asked_pause(response: httpx.Response | None) -> float:
+    """Retry-After holds seconds or a date."""
+    asked = response.headers.get("Retry-After", "") if response else ""
+    if asked.isdecimal():
+        return float(asked)
+    try:
+        return parsedate_to_datetime(asked).timestamp() - time.time()
+    except ValueError, OverflowError:
+        return 0
+
+
+@functools.cache
+def _trusted() -> ssl.SSLContext:
+    """This heeds SSL_CERT_FILE and SSL_CERT_DIR. Proxies in the environment stay unused."""
+    return httpx.create_ssl_context()
+
+
+def _send(settings: Settings, row: Row) -> httpx.Response | None:
     body, now = json.dumps({"id": row.job_id, "status": row.status}), datetime.now(UTC)
     try:
         check(settings, row.url)  # the list may have changed since the job came
@@ -79,8 +102,14 @@ def _send(settings: Settings, row: Row) -> bool:
         }
         # Redirects are not followed, and the answer's body is not read.
         with httpx.stream(
-            "POST", row.url, content=body, headers=headers, timeout=TIMEOUT_SECONDS, trust_env=False
+            "POST",
+            row.url,
+            content=body,
+            headers=headers,
+            timeout=TIMEOUT_SECONDS,
+            trust_env=False,
+            verify=_trusted(),
         ) as response:
-            return response.is_success
+            return response
     except InputError, httpx.HTTPError:
-        return False
+        return None

@@ -25,9 +25,22 @@ def mark_alive(backend: Backend, worker: str) -> None:
         connection.execute(workers.update().where(workers.c.id == worker).values(seen_at=Now()))
 
 
+def mark_stopping(backend: Backend, worker: str) -> None:
+    with backend.db.write() as connection:
+        connection.execute(workers.update().where(workers.c.id == worker).values(stopping=True))
+
+
 def forget_all(backend: Backend) -> None:
     with backend.db.write() as connection:
         connection.execute(workers.delete())
+
+
+def any_expected(backend: Backend) -> bool:
+    """Whether one is ready or starting. The very first start on a machine compiles kernels."""
+    starting = workers.c.seen_at.is_(None) & (workers.c.started_at > Now() - 180)
+    with backend.db.read() as connection:
+        found = connection.scalar(sa.select(workers.c.id).where(starting, ~workers.c.stopping))
+    return bool(found or alive_hosts(backend))
 
 
 def alive_hosts(backend: Backend) -> list[str]:

@@ -14,14 +14,15 @@ import pandas as pd
 
 from tests.examples import walks
 from tests.harness import Embedded
+from trajecta.control import Control
 from trajecta.registry import parse_spec
 from trajecta.simulate.adni import STAGES, simulate_cohort
 from trajecta.simulate.fluctuations import NETWORKS, simulate_fluctuations
 from trajecta.simulate.states import as_zip, simulate_states
-from trajecta_shared import job_store, leases, worker_store
+from trajecta_shared import job_store, leases, line, worker_store
 from trajecta_shared.backend import Backend
 from trajecta_shared.settings import Settings
-from trajecta_worker.runner import _run
+from trajecta_worker import runner
 
 
 def cohort(patients, seed):
@@ -109,12 +110,15 @@ def leave_unfinished(folder, given):
     backend = Backend.open(Settings(data_dir=folder))
 
     def submit(name):
-        job = job_store.submit(backend, "local", parse_spec(given[name]), job_store.Request())
+        checked = job_store.check(backend, "local", parse_spec(given[name]))
+        job = job_store.submit(backend, "local", checked, job_store.Request())
         return {"job": f"/jobs/{job.id}", "like": name}
 
     unfinished = [submit("study")]
     for _ in range(4):
-        _run(backend, leases.claim(backend, "gone"))
+        with backend.db.read() as connection:
+            held = leases.claim(backend, *line.first(connection)[:2], "gone", 0)
+        leases.finish(backend, held, *runner.run(backend, held, Control()), 0)
     unfinished += map(submit, ["study", "series", "study-m1", "states", "fluctuations"])
     worker_store.forget_all(backend)  # their ids name the machine
     backend.db.drop_history()

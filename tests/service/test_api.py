@@ -5,7 +5,6 @@ import itertools
 import json
 import re
 import subprocess
-import sys
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from unittest.mock import patch
@@ -315,13 +314,6 @@ def test_the_command_line_gives_the_same_here_and_on_a_server(service, tmp_path)
     for name in ("labels.csv", "values.csv", "model.json", "distances.npy"):
         assert here[name] == there[name]
     assert here["labels.csv"].startswith(b"patient,cluster,excluded\np0,0,\np1,1,\n")
-
-
-def test_the_process_that_only_starts_slots_loads_no_numeric_stack():
-    code = (
-        "import sys, trajecta_worker.app; sys.exit(bool({'numba', 'sklearn'} & set(sys.modules)))"
-    )
-    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_descriptive_tables_are_worked_out_once_and_go_with_their_job(service, api):

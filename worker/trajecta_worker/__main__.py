@@ -1,8 +1,17 @@
-"""The worker of `trajecta serve`, which passes its process id."""
+"""The worker of `trajecta serve`. It stops when its input is closed, so it never outlives that."""
 
-import sys
+import os
+import signal
+import threading
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches us through the service
     from trajecta_worker.app import run_worker
 
-    run_worker(parent=int(sys.argv[1]))
+    def stop_with_input() -> None:
+        os.read(0, 1)
+        stop.set()
+
+    stop = threading.Event()
+    threading.Thread(target=stop_with_input, daemon=True).start()
+    run_worker(stop)

@@ -1,35 +1,60 @@
-"""Running one claimed step and recording how it went."""
+"""What a slot does: run one claimed step, and say how it went. It changes no step's row."""
 
+import io
 import logging
-import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from trajecta.analysis import Result, Split, Workspace
+from trajecta.analysis import Result, Workspace
 from trajecta.artifact import Artifact
 from trajecta.control import Control, library_threads
 from trajecta.errors import InputError
 from trajecta.io.dataset import Dataset
 from trajecta.registry import parse_spec
-from trajecta_shared import dataset_store, garbage, leases, logs, result_store
+from trajecta_shared import dataset_store, leases, result_store
+from trajecta_shared.artifacts import Stored
 from trajecta_shared.backend import Backend
-from trajecta_shared.errors import OUTAGES, Problem, is_disk_full
+from trajecta_shared.errors import OUTAGES, Problem, ProblemError, is_disk_full
 from trajecta_shared.leases import Claim
-from trajecta_worker.heartbeat import AbandonedError, Heartbeat
+from trajecta_shared.task_store import ANSWER, BODY
+from trajecta_shared.tasks import Task
+from trajecta_worker.messages import AbandonedError, Done, Setback
+
+DISK_FULL = Problem.of(507, "The disk is full. Free some space and try again.")
 
 logger = logging.getLogger(__name__)
 audit = logging.getLogger("trajecta_worker.audit")
 
 
 @dataclass
-class StoredWorkspace(Workspace[Any]):
+class Files:
     """Each attempt writes files of its own, which count only once the step is recorded."""
 
+    backend: Backend
+    claim: Claim
+    saved: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    def save(self, name: str, value: Any, keep: bool) -> None:
+        held = self.claim
+        stored = self.backend.files.save(
+            f"{held.job_id}/{name}.{held.step_id}.{held.attempt}", value
+        )
+        self.saved[name] = {"name": name, "keep": keep, **stored._asdict()}
+
+    def load(self, name: str) -> Any:
+        files = self.backend.files
+        if own := self.saved.get(name):
+            return files.load(Stored(*(own[each] for each in Stored._fields)))
+        return result_store.read(self.backend, self.claim.job_id, name, files.load)
+
+
+@dataclass
+class StoredWorkspace(Workspace[Any]):
     is_shared_out = True
 
     backend: Backend
     claim: Claim
-    saved: list[dict[str, Any]] = field(default_factory=list)
+    files: Files
 
     def dataset(self, reference: str) -> Dataset:
         audit.info("Access", extra={"fields": {"dataset_id": reference, "key": self.claim.owner}})
@@ -48,91 +73,54 @@ class StoredWorkspace(Workspace[Any]):
         return result_store.kept(self.backend, self.claim.owner, job).saved_model(model)
 
     def load[Value](self, artifact: Artifact[Value]) -> Value:
-        name = artifact.name
-        own = [each["path"] for each in self.saved if each["name"] == name]
-        path = own[0] if own else result_store.artifact_path(self.backend, self.claim.job_id, name)
-        return artifact.from_plain(self.backend.files.load(path))
+        return artifact.from_plain(self.files.load(artifact.name))
 
     def save[Value](self, artifact: Artifact[Value], value: Value) -> None:
-        held = self.claim
-        path = f"{held.job_id}/{artifact.name}.{held.step_id}.{held.attempt}"
-        self.backend.files.save(path, artifact.to_plain(value))
-        self.saved.append({"name": artifact.name, "path": path, "keep": artifact.keep})
+        self.files.save(artifact.name, artifact.to_plain(value), artifact.keep)
 
 
-def run_ready_steps(backend: Backend, worker: str) -> None:
+def run(backend: Backend, held: Claim, control: Control) -> Done:
+    files = Files(backend, held)
     try:
-        while held := leases.claim(backend, worker):
-            with logs.about(job_id=held.job_id, step_id=held.step_id, attempt=held.attempt):
-                _run(backend, held)
-    except Exception:  # such as a database that is down; the lease brings the step back
-        logger.exception("The worker could not go on")
-
-
-def _run(backend: Backend, held: Claim) -> None:
-    settings, started = backend.settings, time.monotonic()
-    threads = max(1, settings.threads // min(settings.slot_count, held.rivals + 1))
-    with Heartbeat(backend, held) as heartbeat:
-        control = Control(threads, heartbeat.report)
-        work = StoredWorkspace(parse_spec(held.spec), control, settings.job_memory, backend, held)
-        try:
-            outcome = _attempt(work, held)
-            heartbeat.computed()
-            recorded = _record(backend, held, outcome, work.saved, time.monotonic() - started)
-        except AbandonedError:
-            outcome, recorded = None, False
-        except OUTAGES:
-            logger.exception("A store is not available; the step will be tried again")
-            heartbeat.computed()
-            time.sleep(settings.lease_seconds / 4)
-            leases.give_up(backend, held)
-            return  # its files may or may not be recorded, so they are left to the sweep
-    fields = {"stage": held.step.stage, "seconds": round(time.monotonic() - started, 3)}
-    logger.info("Step done" if recorded else "Step abandoned", extra={"fields": fields})
-    if isinstance(outcome, Split):
-        backend.waker.wake(max(len(outcome.parts) - 1, 0))
-    if not recorded:
-        backend.files.remove(*(each["path"] for each in work.saved))
-    if not recorded or isinstance(outcome, Result | Problem):
-        garbage.tidy(backend, held.job_id)
-
-
-def _attempt(work: StoredWorkspace, held: Claim) -> leases.Outcome:
-    try:
-        with library_threads(work.control.threads):
-            return held.step.run(work)
-    except InputError as error:
-        return Problem.from_error(error)
-    except MemoryError:
-        return Problem.of(507, f"The job ran out of memory; it may use {work.memory / 1e9:.1f} GB.")
-    except (AbandonedError, *OUTAGES):
-        raise
+        with library_threads(control.threads):
+            outcome = _run_task(files) if held.is_task else _run_step(files, control)
     except Exception as error:
-        if is_disk_full(error):
-            work.backend.files.remove(*(each["path"] for each in work.saved))  # room to record it
-            return Problem.of(507, "The disk is full. Free some space and submit the job again.")
-        if not leases.renew(work.backend, held, 0):  # its files were erased under it
-            raise AbandonedError from None
-        logger.exception("A step failed")
-        return Problem.of(500, f"The job failed in Trajecta itself ({type(error).__name__}).")
+        return Done(_explained(error, backend), list(files.saved.values()))
+    return Done(outcome, list(files.saved.values()))
 
 
-def _record(
-    backend: Backend,
-    held: Claim,
-    outcome: leases.Outcome,
-    saved: list[dict[str, Any]],
-    seconds: float,
-) -> bool:
-    """Wait out a short outage of the database rather than lose finished work."""
-    give_up = time.monotonic() + 3 * backend.settings.lease_seconds
-    in_doubt = False
-    while True:
-        try:
-            # After a failed commit, "not ours any more" may mean that the commit went through.
-            return leases.finish(backend, held, outcome, saved, seconds) or in_doubt
-        except OUTAGES:
-            if time.monotonic() > give_up:
-                raise
-            in_doubt = True
-            time.sleep(0.25)
+def _run_step(files: Files, control: Control) -> leases.Outcome:
+    backend, held = files.backend, files.claim
+    spec, memory = parse_spec(held.spec), backend.settings.job_memory
+    outcome = StoredWorkspace(spec, control, memory, backend, held, files).run(held.step)
+    if isinstance(outcome, Result):
+        return leases.Success(outcome.model_dump_json(), outcome.verdict)
+    return outcome
+
+
+def _run_task(files: Files) -> leases.Outcome:
+    backend, held = files.backend, files.claim
+    task = Task.kinds[held.step.function](**held.step.args)
+    with result_store.read(backend, held.job_id, BODY, backend.files.open) as body:
+        files.save(ANSWER, io.BytesIO(task.run(backend, body)), keep=True)
+    return leases.Success()
+
+
+def _explained(error: Exception, backend: Backend) -> Problem | Setback:
+    if isinstance(error, InputError):
+        return Problem.from_error(error)
+    if isinstance(error, ProblemError):
+        return error.problem
+    if isinstance(error, MemoryError):
+        allowed = backend.settings.job_memory / 1e9
+        return Problem.of(507, f"The job ran out of memory; it may use {allowed:.1f} GB.")
+    if isinstance(error, AbandonedError):
+        return Setback()
+    if is_disk_full(error):
+        logger.warning("The disk is full")
+        return Setback(DISK_FULL)
+    if isinstance(error, OUTAGES):
+        logger.exception("A store is not available; the step will be tried again")
+        return Setback()
+    logger.exception("A step failed")
+    return Problem.of(500, f"The job failed in Trajecta itself ({type(error).__name__}).")

@@ -3,21 +3,25 @@
 from typing import Annotated
 
 from fastapi import APIRouter, File, Query, Response, UploadFile
+from fastapi.concurrency import run_in_threadpool
 
 from trajecta_api.dependencies import Cursor, DatasetId, Limit, Owner, Search, UsingBackend
+from trajecta_api.offloading import Offloading
 from trajecta_api.schemas import Dataset, DatasetPage
-from trajecta_shared import dataset_store, records
+from trajecta_shared import dataset_store, erasing, records
 from trajecta_shared.tables import datasets
+from trajecta_shared.tasks import ReadUpload
 
 router = APIRouter(prefix="/datasets", tags=["datasets"])
 
 
 @router.post("", status_code=201)
-def upload_dataset(
+async def upload_dataset(
     file: Annotated[UploadFile, File(description="In any format that is read.")],
     response: Response,
     backend: UsingBackend,
     owner: Owner,
+    offloader: Offloading,
     sheet: Annotated[
         str | None, Query(description="Of a workbook that has several with data.")
     ] = None,
@@ -30,7 +34,14 @@ def upload_dataset(
     To try it, download a simulated file from `GET /examples/{analysis}` and choose that.
     """
     name = "".join(filter(str.isprintable, file.filename or ""))[:200]
-    row = dataset_store.add(backend, owner, name, file.file, sheet, atlas)
+    saved = await offloader.answer(ReadUpload(owner=owner, sheet=sheet, atlas=atlas), file.file)
+
+    def insert() -> records.Row:
+        with backend.db.write() as connection:
+            found = dataset_store.Saved.model_validate_json(saved)
+            return dataset_store.insert(connection, found, owner=owner, name=name)
+
+    row = await run_in_threadpool(insert)
     response.headers["Location"] = f"/datasets/{row.id}"
     return Dataset.of(row)
 
@@ -59,4 +70,4 @@ def get_dataset(dataset_id: DatasetId, backend: UsingBackend, owner: Owner) -> D
 @router.delete("/{dataset_id}", status_code=204)
 def delete_dataset(dataset_id: DatasetId, backend: UsingBackend, owner: Owner) -> None:
     """Erase the dataset. The results of its jobs stay until those are erased too."""
-    dataset_store.delete(backend, owner, dataset_id)
+    erasing.erase_dataset(backend, owner, dataset_id)

@@ -1,17 +1,16 @@
 """Help with a spec before it is submitted. Nothing is stored."""
 
-import functools
+import io
+import json
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body
+from fastapi import APIRouter, Body, Response
 
 from trajecta.advice.look import Look
-from trajecta.advice.preview import preview
-from trajecta.advice.suggestions import Suggestions, suggest_for
-from trajecta.errors import InputError
-from trajecta.registry import parse_spec
-from trajecta_api.dependencies import Owner, UsingBackend
-from trajecta_shared.job_store import StoredInputs
+from trajecta.advice.suggestions import Suggestions
+from trajecta_api.dependencies import Owner
+from trajecta_api.offloading import Offloader, Offloading
+from trajecta_shared.tasks import Advise
 
 router = APIRouter(prefix="/drafts", tags=["drafts"])
 
@@ -21,16 +20,18 @@ Draft = Annotated[
 ]
 
 
-@router.post("/suggestions")
-def get_suggestions(draft: Draft, backend: UsingBackend, owner: Owner) -> Suggestions:
+@router.post("/suggestions", response_model=Suggestions)
+async def get_suggestions(draft: Draft, owner: Owner, offloader: Offloading) -> Response:
     """The likely columns, and the names that the fields of an unfinished spec can take."""
-    return suggest_for(draft, functools.cache(StoredInputs(backend, owner).dataset))
+    return await _advised(offloader, Advise(owner=owner, advice="suggestions"), draft)
 
 
-@router.post("/preview")
-def get_preview(draft: Draft, backend: UsingBackend, owner: Owner) -> Look:
+@router.post("/preview", response_model=Look)
+async def get_preview(draft: Draft, owner: Owner, offloader: Offloading) -> Response:
     """Read the data as the job would: its courses, suspicious values, and who would be left out."""
-    if (spec := parse_spec(draft)).dataset is None:
-        raise InputError("A preview needs an uploaded dataset.", field="dataset")
-    inputs = StoredInputs(backend, owner)
-    return preview(spec, inputs, functools.cache(inputs.dataset))
+    return await _advised(offloader, Advise(owner=owner, advice="preview"), draft)
+
+
+async def _advised(offloader: Offloader, task: Advise, draft: dict[str, Any]) -> Response:
+    answer = await offloader.answer(task, io.BytesIO(json.dumps(draft).encode()))
+    return Response(answer, media_type="application/json")

@@ -5,15 +5,12 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Path, Response
 from pydantic import BaseModel, Field
 
-from trajecta.errors import InputError, NotFoundError, suggest
-from trajecta.io.dataset import Dataset
-from trajecta.io.reading import read_bytes
-from trajecta.simulate.examples import EXAMPLES
+from trajecta.errors import NotFoundError, suggest
+from trajecta.simulate.examples import EXAMPLES, PREFIX
 from trajecta_api.dependencies import Owner
 
 router = APIRouter(prefix="/examples", tags=["examples"])
 
-PREFIX = "example:"  # before an example's name, as a spec's dataset
 _SERIES = {
     "a": [1.0, 1.1, 0.9, 1.0, 1.1],
     "b": [0.9, 1.0, 1.1, 1.0, 0.9],
@@ -48,15 +45,6 @@ class Example(BaseModel):
     title: str = Field(description="What was simulated.")
     file: str = Field(description="A name for its data.")
     spec: dict[str, Any] = Field(description="To run on that data.")
-
-
-def named(dataset: str | None) -> Dataset | None:
-    """The example that a spec's `dataset` names, if it names one."""
-    if dataset is None or not dataset.startswith(PREFIX):
-        return None
-    if (name := dataset.removeprefix(PREFIX)) not in EXAMPLES:
-        raise InputError(f"There is no such example. {suggest(name, EXAMPLES)}", field="dataset")
-    return read_bytes(EXAMPLES[name].simulate())
 
 
 @router.get("")

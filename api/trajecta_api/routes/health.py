@@ -10,7 +10,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Gauge
 from trajecta_api.dependencies import Owner, UsingBackend
 from trajecta_api.schemas import Health
 from trajecta_shared import worker_store
-from trajecta_shared.tables import Status, jobs, steps
+from trajecta_shared.tables import Status, garbage, jobs, steps
 
 router = APIRouter(tags=["health"])
 
@@ -44,6 +44,11 @@ def metrics(backend: UsingBackend, _: Owner) -> Response:
             )
             for value in values:
                 gauge.labels(value).set(counts.get(value, 0))
+        owed = sa.select(sa.func.count(garbage.c.erasure.distinct()))
+        unfinished = Gauge(
+            "trajecta_unfinished_erasures", "Deleted, but with files left.", registry=registry
+        )
+        unfinished.set(connection.execute(owed).scalar_one())
     workers = Gauge("trajecta_workers", "Ready workers.", registry=registry)
     workers.set(len(worker_store.alive_hosts(backend)))
     return Response(

@@ -1,22 +1,23 @@
 """Submitting, following, cancelling and erasing jobs."""
 
-import hashlib
-import json
+import tempfile
 from typing import Annotated
 
 import sqlalchemy as sa
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from trajecta.registry import ANALYSES, parse_spec, spec_class
-from trajecta.schema import read_json
+from trajecta.registry import ANALYSES, spec_class
 from trajecta_api.dependencies import Cursor, JobId, Limit, Owner, Search, UsingBackend
+from trajecta_api.offloading import Offloading
 from trajecta_api.routes import examples
 from trajecta_api.schemas import Job, JobPage
-from trajecta_api.waiting import wait
-from trajecta_shared import examinations, job_store, records, webhooks
+from trajecta_api.waiting import preferred, wait
+from trajecta_shared import erasing, examinations, job_store, records, webhooks
 from trajecta_shared.backend import Backend
+from trajecta_shared.errors import ConflictError
 from trajecta_shared.tables import Status, jobs
+from trajecta_shared.tasks import CheckJob, Submission, hashed
 
 router = APIRouter(prefix="/jobs", tags=["jobs"])
 
@@ -41,6 +42,7 @@ async def submit_job(
     response: Response,
     backend: UsingBackend,
     owner: Owner,
+    offloader: Offloading,
     prefer: Prefer = None,
     idempotency_key: IdempotencyKey = None,
     webhook: Annotated[
@@ -48,11 +50,16 @@ async def submit_job(
     ] = None,
 ) -> Job:
     """Queue an analysis. What the spec and the data's summary show to be wrong is a 422."""
-    job = await run_in_threadpool(
-        _submit, backend, owner, await request.body(), idempotency_key, webhook
-    )
+    if webhook is not None:
+        webhooks.check(backend.settings, webhook)
+    key = hashed(idempotency_key) if idempotency_key else None
+    with tempfile.SpooledTemporaryFile(2**20) as body:
+        async for chunk in request.stream():
+            body.write(chunk)
+        answer = await offloader.answer(CheckJob(owner=owner, key=key, webhook=webhook), body)
+    job = await run_in_threadpool(_submit, backend, owner, Submission.model_validate_json(answer))
     response.headers["Location"] = f"/jobs/{job.id}"
-    return Job.of(await wait(request, backend, job, prefer))
+    return Job.of(await wait(request, backend, job, preferred(prefer)))
 
 
 @router.get("")
@@ -68,7 +75,10 @@ def list_jobs(
     limit: Limit = 50,
 ) -> JobPage:
     """Newest first."""
-    conditions: list[sa.ColumnElement[bool]] = [examinations.IS_LISTED]
+    conditions: list[sa.ColumnElement[bool]] = [
+        ~examinations.IS_EXAMINATION,
+        jobs.c.wanted_until.is_(None),
+    ]
     if status:
         conditions.append(jobs.c.status == status)
     if dataset:
@@ -86,7 +96,7 @@ async def get_job(
     job_id: JobId, request: Request, backend: UsingBackend, owner: Owner, prefer: Prefer = None
 ) -> Job:
     job = await run_in_threadpool(job_store.get, backend, owner, job_id)
-    return Job.of(await wait(request, backend, job, prefer))
+    return Job.of(await wait(request, backend, job, preferred(prefer)))
 
 
 @router.post("/{job_id}/cancel")
@@ -97,19 +107,12 @@ def cancel_job(job_id: JobId, backend: UsingBackend, owner: Owner) -> Job:
 @router.delete("/{job_id}", status_code=204)
 def delete_job(job_id: JobId, backend: UsingBackend, owner: Owner) -> None:
     """Stop the job and erase its rows and files, with any data that came inside its spec."""
-    job_store.delete(backend, owner, job_id)
+    erasing.erase_job(backend, owner, job_id)
 
 
-def _submit(
-    backend: Backend, owner: str, body: bytes, key: str | None, webhook: str | None
-) -> records.Row:
-    spec, request = parse_spec(given := read_json(body)), job_store.Request(webhook=webhook)
-    if webhook is not None:
-        webhooks.check(backend.settings, webhook)
-    if key:
-        request = request._replace(key=_hash(key), hash=_hash([given, webhook]))
-    return job_store.submit(backend, owner, spec, request, examples.named(spec.dataset))
-
-
-def _hash(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+def _submit(backend: Backend, owner: str, submission: Submission) -> records.Row:
+    if submission.checked:
+        return job_store.submit(backend, owner, submission.checked, submission.request)
+    if earlier := job_store.repeated(backend, owner, submission.request):
+        return earlier
+    raise ConflictError("The job of this Idempotency-Key has just been erased.")

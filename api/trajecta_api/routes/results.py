@@ -1,22 +1,20 @@
 """What a finished job gives. Until it has succeeded, each of these is a 409."""
 
-from collections.abc import Callable, Iterator
 from typing import Annotated, Any, Literal
 
-import pandas as pd
-from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import HTMLResponse, StreamingResponse
+from fastapi.responses import HTMLResponse
 
 from trajecta.clustering.saved import SavedModel
-from trajecta.io.writing import to_csv, to_json, to_zip
 from trajecta.latent.saved import SavedClasses
 from trajecta.statistics.agreement import Agreement
 from trajecta_api.dependencies import JobId, Owner, UsingBackend
-from trajecta_api.schemas import AnyResult, Label, Overview
-from trajecta_api.waiting import LONGEST_WAIT, wait
-from trajecta_shared import examinations, result_store
-from trajecta_shared.backend import Backend
+from trajecta_api.offloading import Offloading, streamed
+from trajecta_api.schemas import AnyResult, Label
+from trajecta_api.waiting import LONGEST_WAIT, preferred, wait
+from trajecta_shared import examinations, result_store, tasks
+from trajecta_shared.errors import ProblemError
 from trajecta_shared.tables import ACTIVE
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["results"])
@@ -36,80 +34,90 @@ _SHOWN_OR_SAVED = {
 WORD = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 
 
+class _Asking:
+    """What each of these routes is given, and how it gets its answer."""
+
+    def __init__(
+        self,
+        job_id: JobId,
+        request: Request,
+        backend: UsingBackend,
+        owner: Owner,
+        offloader: Offloading,
+        model: ModelId = None,
+    ) -> None:
+        self.request, self.backend, self.offloader = request, backend, offloader
+        self.about: dict[str, Any] = {"owner": owner, "job": job_id, "model": model}
+
+    async def respond(
+        self,
+        task: tasks.OfResult,
+        media_type: str = "application/json",
+        headers: dict[str, str] | None = None,
+    ) -> Response:
+        """It waits for the worker that examines a model, if the answer needs one."""
+        patience = preferred(self.request.headers.get("prefer"), LONGEST_WAIT)
+        while True:
+            try:
+                return await self.offloader.response(task, media_type, headers)
+            except ProblemError as error:
+                if error.problem != examinations.PENDING:
+                    raise
+            job = await run_in_threadpool(
+                examinations.find, self.backend, task.job, task.model or ""
+            )
+            if job and (await wait(self.request, self.backend, job, patience)).status in ACTIVE:
+                return Response(status_code=202, headers={"Retry-After": "2", "Refresh": "2"})
+
+    async def table(self, name: str) -> Response:
+        as_json = "application/json" in self.request.headers.get("accept", "")
+        task = tasks.WriteTable(**self.about, name=name, as_json=as_json)
+        if as_json:
+            return await self.respond(task)
+        return await self.respond(task, "text/csv", _saved_as(f"{name}.csv"))
+
+
+Asking = Annotated[_Asking, Depends()]
+
+
 @router.get("/result", response_model=AnyResult, responses=_PENDING)
-async def get_result(
-    job_id: JobId, request: Request, backend: UsingBackend, owner: Owner, model: ModelId = None
-) -> Response:
+async def get_result(asking: Asking) -> Response:
     """With `model`, its `evidence` and `survival` are those of that model."""
-
-    def answer() -> Response:
-        if model is None:
-            text = result_store.as_json(backend, owner, job_id)
-        else:
-            text = examinations.result(backend, owner, job_id).about(model).model_dump_json()
-        return Response(text, media_type="application/json")
-
-    return await _once_examined(request, backend, answer)
+    task = tasks.DescribeModel(**asking.about)
+    if task.model is not None:
+        return await asking.respond(task)
+    text = await run_in_threadpool(result_store.as_json, asking.backend, task.owner, task.job)
+    return Response(text, media_type="application/json")
 
 
-@router.get("/overview", response_model=Overview, responses=_PENDING)
-async def get_overview(
-    job_id: JobId, request: Request, backend: UsingBackend, owner: Owner, model: ModelId = None
-) -> Response:
+@router.get("/overview", response_model=tasks.Overview, responses=_PENDING)
+async def get_overview(asking: Asking) -> Response:
     """The finding in words, and what else can be asked for."""
-
-    def answer() -> Response:
-        whole = examinations.result(backend, owner, job_id)
-        result = whole.about(model)
-        overview = Overview(
-            verdict=result.verdict,
-            finding=whole.finding(model),
-            warnings=result.warnings,
-            table_names=result.table_names,
-            models=whole.model_names(),
-        )
-        return Response(overview.model_dump_json(), media_type="application/json")
-
-    return await _once_examined(request, backend, answer)
+    return await asking.respond(tasks.Summarise(**asking.about))
 
 
-@router.get("/agreement")
-def get_agreement(
-    job_id: JobId,
+@router.get("/agreement", response_model=Agreement)
+async def get_agreement(
+    asking: Asking,
     other: Annotated[str, Query(description="The id of the job to compare with.")],
-    backend: UsingBackend,
-    owner: Owner,
-    model: ModelId = None,
     other_model: ModelId = None,
-) -> Agreement:
+) -> Response:
     """How the clusters of two jobs overlap. Patients are matched by their ids."""
-    first, second = (result_store.kept(backend, owner, each) for each in (job_id, other))
-    return Agreement.of(first.labels(model), second.labels(other_model))
+    return await asking.respond(tasks.Compare(**asking.about, other=other, other_model=other_model))
 
 
 @router.get("/labels", response_model=list[Label], responses=_TABLE)
-def get_labels(
-    job_id: JobId, request: Request, backend: UsingBackend, owner: Owner, model: ModelId = None
-) -> Response:
+async def get_labels(asking: Asking) -> Response:
     """Every patient, with a cluster or the reason for having none."""
-    return _table(request, "labels", result_store.kept(backend, owner, job_id).labels(model))
+    return await asking.table("labels")
 
 
 @router.get("/tables/{name}", response_model=list[dict[str, Any]], responses=_TABLE | _PENDING)
 async def get_table(
-    job_id: JobId,
-    name: Annotated[str, Path(description="The table's name.")],
-    request: Request,
-    backend: UsingBackend,
-    owner: Owner,
-    model: ModelId = None,
+    asking: Asking, name: Annotated[str, Path(description="The table's name.")]
 ) -> Response:
     """One of the result's `table_names`."""
-
-    def answer() -> Response:
-        return _table(request, name, examinations.result(backend, owner, job_id).table(name, model))
-
-    return await _once_examined(request, backend, answer)
+    return await asking.table(name)
 
 
 @router.get(
@@ -118,37 +126,25 @@ async def get_table(
     responses={200: {"content": {WORD: {}, "application/zip": {}}}} | _PENDING,
 )
 async def get_report(
-    job_id: JobId,
-    request: Request,
-    backend: UsingBackend,
-    owner: Owner,
-    model: ModelId = None,
+    asking: Asking,
     form: Annotated[
         Literal["html", "docx", "svg"],
         Query(alias="format", description="A page, a Word file, or a zip of the figures."),
     ] = "html",
 ) -> Response:
     """The finding, figures, tables and a methods paragraph, in one file that opens offline."""
-
-    def answer() -> Response:
-        result = examinations.result(backend, owner, job_id)
-        if form == "html":
-            return HTMLResponse(result.report(model), headers=_SHOWN_OR_SAVED)
-        if form == "docx":
-            return Response(result.docx(model), 200, _saved_as("report.docx"), WORD)
-        zipped = to_zip(result.figures(model))
-        return Response(zipped, 200, _saved_as("figures.zip"), "application/zip")
-
-    return await _once_examined(request, backend, answer)
+    media_type, headers = {
+        "html": ("text/html", _SHOWN_OR_SAVED),
+        "docx": (WORD, _saved_as("report.docx")),
+        "svg": ("application/zip", _saved_as("figures.zip")),
+    }[form]
+    return await asking.respond(tasks.WriteReport(**asking.about, form=form), media_type, headers)
 
 
 @router.get("/model", response_model=SavedModel | SavedClasses)
-def get_model(
-    job_id: JobId, backend: UsingBackend, owner: Owner, model: ModelId = None
-) -> Response:
+async def get_model(asking: Asking) -> Response:
     """All that `assign` needs to place new patients, as versioned JSON."""
-    saved = result_store.kept(backend, owner, job_id).saved_model(model)
-    return Response(saved.model_dump_json(), media_type="application/json")
+    return await asking.respond(tasks.SaveModel(**asking.about))
 
 
 @router.get(
@@ -156,40 +152,11 @@ def get_model(
     response_class=Response,
     responses={200: {"content": {"application/octet-stream": {}}}},
 )
-def get_distances(
-    job_id: JobId, backend: UsingBackend, owner: Owner, model: ModelId = None
-) -> Response:
+async def get_distances(asking: Asking) -> Response:
     """The condensed matrix as `.npy`, in the order of the included patients in the labels."""
-    name = result_store.kept(backend, owner, job_id).distances_artifact(model).name
-    file = backend.files.open(result_store.artifact_path(backend, job_id, name))
-
-    def blocks() -> Iterator[bytes]:
-        with file:
-            while block := file.read(2**22):
-                yield block
-
-    return StreamingResponse(blocks(), 200, _saved_as("distances.npy"), "application/octet-stream")
-
-
-async def _once_examined(
-    request: Request, backend: Backend, answer: Callable[[], Response]
-) -> Response:
-    """Wait for the worker that examines a model, if the answer needs one."""
-    while True:
-        try:
-            return await run_in_threadpool(answer)
-        except examinations.PendingError as pending:
-            job = await wait(
-                request, backend, pending.job, request.headers.get("prefer"), LONGEST_WAIT
-            )
-        if job.status in ACTIVE:
-            return Response(status_code=202, headers={"Retry-After": "2", "Refresh": "2"})
-
-
-def _table(request: Request, name: str, table: pd.DataFrame) -> Response:
-    if "application/json" in request.headers.get("accept", ""):
-        return Response(to_json(table), media_type="application/json")
-    return Response(to_csv(table), 200, _saved_as(f"{name}.csv"), "text/csv")
+    name = await asking.offloader.answer(task := tasks.NameDistances(**asking.about))
+    file = await asking.offloader.stream(task.job, name.decode())
+    return streamed(file, "application/octet-stream", _saved_as("distances.npy"))
 
 
 def _saved_as(name: str) -> dict[str, str]:

@@ -6,12 +6,13 @@ from typing import ClassVar, Self
 import pandas as pd
 from pydantic import Field
 
-from trajecta.analysis import Result, Step
+from trajecta.analysis import Result
 from trajecta.arrays import Ints
 from trajecta.cohort.cohort import Cohort
 from trajecta.cohort.saved import Origin, sketch
 from trajecta.evidence.result import Finding
 from trajecta.outcomes.survival.result import Survival
+from trajecta.steps import Step
 
 ERASED = "The data has been erased, so {} could not be worked out for this model."
 

@@ -4,13 +4,17 @@ numba compiles a kernel for each subclass of `Rule` that it is given, with the m
 may use `self.setting` and the functions of `lanes`. A `Vector` has a number for each lane.
 """
 
+import functools
+import secrets
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, cast
 
 from llvmlite import ir
 from numba import extending, types
 
 from trajecta.compiled import inlined
+from trajecta.kernel_cache import fingerprint
 from trajecta.lanes import absolute, multiply_add, square_root
 
 type Vector = Any
@@ -70,6 +74,14 @@ class CompiledRule:
     setting: float
 
 
+@functools.cache
+def _versioned_name(kind: Any) -> str:
+    """The kernel's file does not import the rules, so its cache would not notice a changed one."""
+    files = [Path(method.__code__.co_filename) for method in (kind.total, kind.distance)]
+    versions = [fingerprint(file) if file.is_file() else secrets.token_hex(8) for file in files]
+    return f"{kind.__module__}.{kind.__qualname__}:{''.join(versions)}"
+
+
 class _RuleType(types.Type):  # type: ignore[misc]
     """It holds no class, since numba's cache could not be read once that class was renamed."""
 
@@ -77,7 +89,7 @@ class _RuleType(types.Type):  # type: ignore[misc]
 
     def __init__(self, rule: CompiledRule) -> None:
         self.few = rule.few
-        super().__init__(name=f"{rule.kind.__module__}.{rule.kind.__qualname__}({rule.few})")
+        super().__init__(name=f"{_versioned_name(cast(Any, rule.kind))}({rule.few})")
         self.kinds[self.name] = rule.kind
 
     @property

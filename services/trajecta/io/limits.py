@@ -1,5 +1,7 @@
 """The largest table that is read. Each limit is checked before the work that it bounds."""
 
+from collections.abc import Iterable
+
 from trajecta.errors import TooLargeError
 
 MAX_UNPACKED_BYTES = 2 * 2**30
@@ -7,6 +9,8 @@ MAX_ROWS = 50_000_000
 MAX_COLUMNS = 20_000
 MAX_CELLS = 300_000_000
 MAX_SHEET_CELLS = 30_000_000  # every cell of a spreadsheet becomes a Python object
+MAX_EMPTY = 2_000_000  # rows, or cells that a file does not spell out. Both take memory
+_NO_CONTENT = b'\0\r\n\t,;|" '
 
 
 def check_bytes(size: int) -> None:
@@ -22,3 +26,15 @@ def check_shape(rows: int, columns: int, most_cells: int = MAX_CELLS) -> None:
     ):
         if count > limit:
             raise TooLargeError(f"The table has {count:,} {what}; the limit is {limit:,}.")
+
+
+def check_text(blocks: Iterable[bytes]) -> None:
+    """Refuses as soon as the blocks so far are past a limit."""
+    size = lines = content = 0
+    for block in blocks:
+        check_bytes(size := size + len(block))
+        if (lines := lines + max(block.count(b"\n"), block.count(b"\r"))) > MAX_ROWS + MAX_EMPTY:
+            raise TooLargeError(f"The table has more than {MAX_ROWS:,} rows.")
+        content += len(block.translate(None, _NO_CONTENT))
+        if lines - content > MAX_EMPTY:
+            raise TooLargeError(f"The table has over {MAX_EMPTY:,} empty rows. Delete them.")

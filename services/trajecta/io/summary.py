@@ -94,6 +94,12 @@ class Summary(BaseModel):
     sha256: str = Field(description="The hash of the data.")
     scans: Scans | None = Field(None, description="Null for other data than scans.")
 
+    @property
+    def memory(self) -> int:
+        """Roughly, the bytes that loading the dataset takes."""
+        values = self.scans.samples * self.scans.regions if self.scans else 0
+        return 16 * (self.rows * len(self.columns) + values)
+
     def find(self, name: str) -> Column | None:
         found = match(name, [column.name for column in self.columns])
         return next((column for column in self.columns if column.name == found), None)

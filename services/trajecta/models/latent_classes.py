@@ -11,7 +11,7 @@ from trajecta.arrays import Ints
 from trajecta.cohort.checks import check_table
 from trajecta.cohort.patients import Sources
 from trajecta.cohort.saved import reading_of
-from trajecta.control import Control, available_memory, library_threads
+from trajecta.control import Control, library_threads
 from trajecta.errors import InputError
 from trajecta.io.tables.reading import read_frame
 from trajecta.io.tables.table import Table
@@ -22,6 +22,7 @@ from trajecta.latent.options import ClassMethod, ClassOptions
 from trajecta.latent.reading import open_visits, read
 from trajecta.latent.search import searched
 from trajecta.latent.summary import summarise
+from trajecta.machine import available_memory
 from trajecta.models.estimator import Estimator, Seed
 from trajecta.schema import validated
 

@@ -3,6 +3,9 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from trajecta.errors import InputError, suggest
+from trajecta.io.dataset import Dataset
+from trajecta.io.reading import read_bytes
 from trajecta.simulate.adni import simulate_cohort
 from trajecta.simulate.classes import simulate_classes
 from trajecta.simulate.fluctuations import NETWORKS, simulate_fluctuations
@@ -68,3 +71,14 @@ EXAMPLES = {
         },
     ),
 }
+
+PREFIX = "example:"  # before an example's name, as a spec's dataset
+
+
+def example_named(dataset: str | None) -> Dataset | None:
+    """The example that a spec's `dataset` names, if it names one."""
+    if dataset is None or not dataset.startswith(PREFIX):
+        return None
+    if (name := dataset.removeprefix(PREFIX)) not in EXAMPLES:
+        raise InputError(f"There is no such example. {suggest(name, EXAMPLES)}", field="dataset")
+    return read_bytes(EXAMPLES[name].simulate())

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, TypeAdapter, ValidationError
 
 from trajecta.analyses.inline import InlineData
-from trajecta.analysis import Inputs, Step
+from trajecta.analysis import Inputs
 from trajecta.clustering.capacity import CELLS_A_SECOND, most_patients, too_many
 from trajecta.clustering.saved import SavedModel
 from trajecta.cohort.checks import check_descriptors, check_named_keys, check_table
@@ -27,6 +27,7 @@ from trajecta.io.summary import DateOrder
 from trajecta.latent.capacity import check_capacity
 from trajecta.latent.options import ClassOptions
 from trajecta.latent.saved import SavedClasses
+from trajecta.steps import Step
 
 SECONDS_A_VALUE, BYTES_A_VALUE = 1e-6, 100
 ANY_MODEL: TypeAdapter[SavedClasses | SavedModel] = TypeAdapter(SavedClasses | SavedModel)
@@ -72,6 +73,9 @@ class AssignSpec(InlineData):
 
     def datasets(self) -> list[str]:
         return super().datasets() + ([self.patient_table.dataset] if self.patient_table else [])
+
+    def jobs(self) -> list[str]:
+        return [self.job]
 
     def saved_model(self, inputs: Inputs) -> SavedModel | SavedClasses:
         try:

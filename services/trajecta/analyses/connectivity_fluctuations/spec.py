@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
 
-from trajecta.analysis import Inputs, Step, Workspace
+from trajecta.analysis import Inputs, Workspace
 from trajecta.connectivity.fluctuations.networks import (
     network_columns,
     network_in_images,
@@ -22,6 +22,7 @@ from trajecta.connectivity.options import (
 from trajecta.errors import InputError, some
 from trajecta.io.summary import Scans, Summary
 from trajecta.schema import Options
+from trajecta.steps import Step
 
 Measure = Literal["phi2", "pearson", "static", "other"]
 LEAST_WINDOWS = 3

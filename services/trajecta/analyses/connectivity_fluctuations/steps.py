@@ -10,7 +10,7 @@ from trajecta.analyses.connectivity_fluctuations.measuring import measure_study
 from trajecta.analyses.connectivity_fluctuations.result import Contrast, FluctuationsResult, RocTest
 from trajecta.analyses.connectivity_fluctuations.spec import Work
 from trajecta.analyses.connectivity_fluctuations.validating import plan_holdouts, validate
-from trajecta.analysis import Result, Split, Step, kept_table, library_versions
+from trajecta.analysis import Result, kept_table, library_versions
 from trajecta.connectivity.adjustment import Adjustment, choose_adjustment
 from trajecta.connectivity.comparisons import tabulate
 from trajecta.connectivity.fluctuations import features
@@ -20,6 +20,7 @@ from trajecta.connectivity.record import participants_table, record_scans, who
 from trajecta.errors import some
 from trajecta.statistics.adjusted import compare_many
 from trajecta.statistics.prediction import Prediction
+from trajecta.steps import Split, Step
 
 RANKED = 30  # options shown in the summary; the table has all
 

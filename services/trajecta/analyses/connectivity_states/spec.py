@@ -6,7 +6,7 @@ from pydantic import Field
 
 from trajecta.analyses.connectivity_states.capacity import estimate
 from trajecta.analyses.connectivity_states.options import Classify, StatesOptions
-from trajecta.analysis import Inputs, Step, Workspace
+from trajecta.analysis import Inputs, Workspace
 from trajecta.connectivity.options import (
     LEAST_GROUP,
     SECONDS_A_VOLUME,
@@ -17,6 +17,7 @@ from trajecta.connectivity.options import (
 )
 from trajecta.errors import InputError
 from trajecta.io.summary import Scans
+from trajecta.steps import Step
 
 
 class StatesSpec(StatesOptions):

@@ -7,12 +7,13 @@ from trajecta.analyses.connectivity_states.capacity import estimate
 from trajecta.analyses.connectivity_states.preparing import prepare_study
 from trajecta.analyses.connectivity_states.result import TABLES, States, StatesResult
 from trajecta.analyses.connectivity_states.spec import Work
-from trajecta.analysis import Result, Split, Step, library_versions
+from trajecta.analysis import Result, library_versions
 from trajecta.arrays import Bools
 from trajecta.connectivity.states import evidence
 from trajecta.connectivity.states.describe import describe
 from trajecta.connectivity.states.elbow import elbow, scan_k
 from trajecta.connectivity.states.fitting import FoundStates, find_states
+from trajecta.steps import Split, Step
 
 TABLE_NAMES = ["matrices", "sequences", "statistics", "transitions", "pca", "nuisances"]
 # These are listed where some method has rows for them.

@@ -6,8 +6,8 @@ from trajecta.analyses.latent_classes import artifacts
 from trajecta.analyses.latent_classes.model_summary import BootstrapTest, ClassModel
 from trajecta.analyses.latent_classes.result import LatentClassesResult
 from trajecta.analyses.latent_classes.spec import Work
-from trajecta.analysis import Step
 from trajecta.latent import bootstrap
+from trajecta.steps import Step
 
 DRAWS_AT_ONCE = 10
 

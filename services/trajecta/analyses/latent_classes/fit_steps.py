@@ -6,7 +6,6 @@ from trajecta.analyses.latent_classes import artifacts
 from trajecta.analyses.latent_classes.artifacts import Prepared
 from trajecta.analyses.latent_classes.model_summary import ClassModel
 from trajecta.analyses.latent_classes.spec import LatentClassesSpec, Work
-from trajecta.analysis import Step
 from trajecta.cohort.saved import reading_of
 from trajecta.errors import FitError
 from trajecta.latent import tables
@@ -15,6 +14,7 @@ from trajecta.latent.fitting import Finisher, search_batch
 from trajecta.latent.options import ClassMethod
 from trajecta.latent.search import Maximum, batches
 from trajecta.latent.summary import summarise
+from trajecta.steps import Step
 
 SMALLEST_CLASS = 3  # however small the cohort
 

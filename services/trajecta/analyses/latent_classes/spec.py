@@ -5,13 +5,14 @@ from typing import ClassVar, Literal
 from pydantic import Field
 
 from trajecta.analyses.inline import InlineVisits
-from trajecta.analysis import Inputs, Step, Workspace
+from trajecta.analysis import Inputs, Workspace
 from trajecta.cohort.checks import check_descriptors, check_named_keys, check_table
 from trajecta.cohort.options import Covariates, as_covariates
 from trajecta.errors import InputError
 from trajecta.latent.capacity import check_capacity
 from trajecta.latent.options import ClassOptions
 from trajecta.models.admissibility import Admissibility
+from trajecta.steps import Step
 
 
 class LatentClassesSpec(ClassOptions, InlineVisits):

@@ -5,7 +5,7 @@ from trajecta.analyses.latent_classes.model_summary import ClassModel
 from trajecta.analyses.latent_classes.result import DRAFT, LatentClassesResult
 from trajecta.analyses.latent_classes.spec import Work
 from trajecta.analyses.selected import ERASED
-from trajecta.analysis import Result, Split, Step, library_versions
+from trajecta.analysis import Result, library_versions
 from trajecta.cohort.options import as_covariates
 from trajecta.cohort.patients import Patients, Sources
 from trajecta.cohort.warnings import about_cohort
@@ -14,6 +14,7 @@ from trajecta.latent.design import Design
 from trajecta.latent.learning import learn_design
 from trajecta.latent.reading import open_visits, read
 from trajecta.latent.search import searched
+from trajecta.steps import Split, Step
 
 BOOTSTRAP_SHARE = 0.6  # of the progress bar
 

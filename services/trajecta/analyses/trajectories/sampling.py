@@ -14,7 +14,6 @@ from trajecta.analyses.trajectories import artifacts
 from trajecta.analyses.trajectories.artifacts import SampleFit
 from trajecta.analyses.trajectories.spec import TrajectoriesSpec, Work
 from trajecta.analyses.trajectories.tiles import MOST_TILES, TILE_COST
-from trajecta.analysis import Step
 from trajecta.arrays import Ints
 from trajecta.artifact import Artifact
 from trajecta.clustering.capacity import SAMPLES
@@ -26,6 +25,7 @@ from trajecta.distances.space import Space
 from trajecta.models.base import Model, Unfitted
 from trajecta.models.centres import CentreModel, predict_together
 from trajecta.series import Series
+from trajecta.steps import Step
 
 BATCH = 125_000  # patients, or fewer if their series are long
 

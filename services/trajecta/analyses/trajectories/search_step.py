@@ -23,20 +23,21 @@ MANY_PATIENTS = 100_000
 
 
 def search_set(work: Work, index: int) -> None:
-    summary = work.load(artifacts.PREPARED).cohorts[index]
+    cohort = work.load(artifacts.COHORT.of(index))
+    summary = cohort.summary
     if summary.included < 2:
         candidates = list(_all_failed(work.spec, summary))
     else:
         candidates = sampling.gather(work, index) if summary.sampling else []
-        candidates += _search_everyone(work, index, summary)
+        candidates += _search_everyone(work, index, cohort)
     if work.spec.select_by == "separation":
         mark_separated(work, index, candidates)
     _keep(work, index, summary, sorted(candidates, key=lambda candidate: candidate.method))
 
 
-def _search_everyone(work: Work, index: int, summary: CohortSummary) -> list[Candidate]:
+def _search_everyone(work: Work, index: int, cohort: Cohort) -> list[Candidate]:
     """The methods that do not work on samples."""
-    spec = work.spec
+    spec, summary = work.spec, cohort.summary
     methods = [
         (at, method)
         for at, method in enumerate(spec.methods)
@@ -44,7 +45,6 @@ def _search_everyone(work: Work, index: int, summary: CohortSummary) -> list[Can
     ]
     if not methods:
         return []
-    cohort = work.load(artifacts.COHORT.of(index))
     preparation, series = learn_preparation(cohort, spec)
     if spec.evidence and not summary.sampling:
         work.save(artifacts.SERIES.of(index), series)

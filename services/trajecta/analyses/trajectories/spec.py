@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from trajecta.analyses.inline import InlineVisits
 from trajecta.analyses.trajectories import presets
-from trajecta.analysis import Inputs, Step, Workspace
+from trajecta.analysis import Inputs, Workspace
 from trajecta.clustering.capacity import check_capacity
 from trajecta.clustering.methods import SearchOptions
 from trajecta.cohort.checks import check_descriptors, check_named_keys, check_table
@@ -23,6 +23,7 @@ from trajecta.cohort.options import (
 )
 from trajecta.cohort.survival.options import SurvivalOptions
 from trajecta.errors import InputError
+from trajecta.steps import Step
 
 MAX_MODELS = 20_000
 

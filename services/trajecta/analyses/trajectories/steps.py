@@ -6,7 +6,7 @@ from trajecta.analyses.trajectories.model_summary import ModelSummary
 from trajecta.analyses.trajectories.result import DRAFT, TrajectoriesResult
 from trajecta.analyses.trajectories.search_step import search_set
 from trajecta.analyses.trajectories.spec import Work
-from trajecta.analysis import Result, Split, Step, library_versions
+from trajecta.analysis import Result, library_versions
 from trajecta.arrays import Bools
 from trajecta.clustering.capacity import sampling_for
 from trajecta.cohort.cohort import Biomarker, build_cohort, read_biomarker
@@ -17,6 +17,7 @@ from trajecta.cohort.visits import Visits, read_visits
 from trajecta.cohort.warnings import about_cohort
 from trajecta.errors import InputError
 from trajecta.outcomes.progression import score_progression
+from trajecta.steps import Split, Step
 
 EVIDENCE_SHARE = 0.3  # of the progress bar
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from trajecta.analyses.trajectories import artifacts
 from trajecta.analyses.trajectories.spec import TrajectoriesSpec, Work
-from trajecta.analysis import Step
 from trajecta.arrays import Floats
 from trajecta.clustering.capacity import MOST_SCORED
 from trajecta.clustering.representations import FEATURES, View, represent
@@ -15,6 +14,7 @@ from trajecta.clustering.search import methods_by_view
 from trajecta.cohort.cohort import Cohort
 from trajecta.cohort.preparation import learn_preparation
 from trajecta.distances.condensed import row_start
+from trajecta.steps import Step
 
 # In cells times channels. Below the first, storing a distance costs about as much as computing it.
 LEAST_PAIR_COST, TILE_COST, MOST_TILES = 2000, 5e9, 1000

@@ -7,16 +7,18 @@ import zlib
 from trajecta.errors import InputError
 from trajecta.io import limits
 
+GZIP = b"\x1f\x8b"
+
 
 def gunzip(data: bytes) -> bytes:
     """Data that is not gzipped comes back as it is."""
-    if not data.startswith(b"\x1f\x8b"):
+    if not data.startswith(GZIP):
         return data
     try:
-        with gzip.open(io.BytesIO(data)) as stream:
-            size = 0
-            while block := stream.read(2**24):  # measured first, so that a bomb takes no memory
-                limits.check_bytes(size := size + len(block))
+        with gzip.open(
+            io.BytesIO(data)
+        ) as stream:  # measured first, so that a bomb takes no memory
+            limits.check_text(iter(lambda: stream.read(2**22), b""))
         return gzip.decompress(data)
     except OSError, EOFError, zlib.error:
         raise InputError("The gzip file is damaged or cut off.") from None

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from trajecta.errors import InputError
+from trajecta.errors import InputError, TooLargeError
 from trajecta.io import limits
 from trajecta.io.summary import Reading
 from trajecta.io.tables.cells import Grid
@@ -40,7 +40,7 @@ def read_delimited(data: bytes) -> Grid:
         raise InputError("The file cannot be split into cells. Is a quotation mark unclosed?")
     above = find_header(sample)
     header = sample[above]
-    limits.check_shape(max(text.count("\n"), text.count("\r")) - above - 1, len(header))
+    _check_size(data, max(text.count("\n"), text.count("\r")) - above - 1, len(header))
     try:
         names = [str(position) for position in range(len(header))]
         lines = io.StringIO(head, newline="")
@@ -94,6 +94,17 @@ def find_header(rows: Sequence[Sequence[str]]) -> int:
         for at, (row, count) in enumerate(zip(rows, filled, strict=True))
         if count and count + (count > 1 and not row[0].strip() and len(row) == usual) >= usual
     )
+
+
+def _check_size(data: bytes, rows: int, width: int) -> None:
+    limits.check_shape(rows, width)
+    if rows > limits.MAX_EMPTY:
+        limits.check_text([data])
+    if rows * width > limits.MAX_EMPTY + 4 * len(data):
+        raise TooLargeError(
+            f"Nearly all of the {rows:,} rows are empty, or end long before the header's "
+            f"{width:,} cells. Delete the empty rows and columns."
+        )
 
 
 def _split(lines: Iterable[str], separator: str, strict: bool = False) -> Iterable[list[str]]:

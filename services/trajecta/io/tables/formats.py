@@ -1,8 +1,6 @@
 """Telling a table's format by its first bytes, and reading Parquet."""
 
 import re
-from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -17,42 +15,43 @@ from trajecta.io.tables.statistical import read_statistical
 from trajecta.io.tables.typed import from_arrow
 from trajecta.io.tables.workbook import read_workbook
 
-_WORKBOOK = b"PK\x03\x04|\xd0\xcf\x11\xe0"
+_SAS_TRANSPORT = rb"HEADER RECORD\*{7}"
 _SAS7BDAT = bytes(12) + bytes.fromhex("c2ea8160b31411cf")
 _OLD_STATA = rb"[\x68-\x73][\x01\x02]\x01\x00"
+_FORMATS = {
+    "parquet": b"PAR1",
+    "excel": b"PK\x03\x04|\xd0\xcf\x11\xe0",
+    "spss": rb"\$FL[23]",
+    "stata": b"<stata_dta>|" + _OLD_STATA,
+    "sas": re.escape(_SAS7BDAT) + b"|" + _SAS_TRANSPORT,
+}
 
-Reader = Callable[[bytes, Reading], Grid]
+
+def format_of(data: bytes) -> str:
+    return next((name for name, start in _FORMATS.items() if re.match(start, data)), "text")
 
 
 def read_grid(data: bytes, sheet: str | None = None, catalog: bytes | None = None) -> Grid:
     """`sheet` is for a workbook, and `catalog` has the value labels of a SAS file."""
-    if sheet is not None and not re.match(_WORKBOOK, data):
+    read = Reading(format=(name := format_of(data)))
+    if sheet is not None and name != "excel":
         raise InputError("Only a workbook has sheets.", field="sheet")
-
-    def statistical(reader: str) -> Reader:
-        return partial(read_statistical, reader, catalog=catalog)
-
-    readers: list[tuple[bytes, str, Reader]] = [
-        (b"PAR1", "parquet", _parquet),
-        (_WORKBOOK, "excel", partial(read_workbook, wanted=sheet)),
-        (rb"\$FL[23]", "spss", statistical("read_sav")),
-        (b"<stata_dta>|" + _OLD_STATA, "stata", statistical("read_dta")),
-        (re.escape(_SAS7BDAT), "sas", statistical("read_sas7bdat")),
-        (rb"HEADER RECORD\*{7}", "sas", statistical("read_xport")),
-    ]
-    for signature, name, read in readers:
-        if re.match(signature, data):
-            try:
-                return read(data, Reading(format=name))
-            except InputError, MemoryError, KeyboardInterrupt, SystemExit:
-                raise
-            # Each library has errors of its own, which may quote the data. Rust's are no Exception.
-            except BaseException:
-                message = (
-                    f"The file begins like {name} but is damaged, encrypted or something else."
-                )
-                raise InputError(message) from None
-    return read_delimited(data)
+    if name == "text":
+        return read_delimited(data)
+    try:
+        if name == "parquet":
+            return _parquet(data, read)
+        if name == "excel":
+            return read_workbook(data, read, sheet)
+        of_sas = "read_xport" if re.match(_SAS_TRANSPORT, data) else "read_sas7bdat"
+        reader = {"spss": "read_sav", "stata": "read_dta", "sas": of_sas}[name]
+        return read_statistical(reader, data, read, catalog)
+    except InputError, MemoryError, KeyboardInterrupt, SystemExit:
+        raise
+    # Each library has errors of its own, which may quote the data. Rust's are no Exception.
+    except BaseException:
+        message = f"The file begins like {name} but is damaged, encrypted or something else."
+        raise InputError(message) from None
 
 
 def _parquet(data: bytes, read: Reading) -> Grid:

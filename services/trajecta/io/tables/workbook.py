@@ -12,7 +12,7 @@ import pyarrow as pa
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 lazy import openpyxl
 
-from trajecta.errors import InputError, some, suggest
+from trajecta.errors import InputError, TooLargeError, some, suggest
 from trajecta.io import limits
 from trajecta.io.summary import Reading, match
 from trajecta.io.tables.cells import Grid
@@ -117,16 +117,23 @@ def _check_size(archive: zipfile.ZipFile) -> None:
     archive.getinfo("xl/workbook.xml")
     limits.check_bytes(sum(member.file_size for member in archive.infolist()))
     for name in archive.namelist():
-        height, columns = 0, set()
+        rows, columns = set(), set()
         for cell in _FILLED_CELL.finditer(archive.read(name)):
-            height = max(height, int(cell[2]))
-            columns.add(cell[1])
+            columns.add(cell[1].upper())
+            rows.add(cell[2])
+        height = max(map(int, rows), default=0)
         width = max(map(_column_number, columns), default=0)
         limits.check_shape(height, width, limits.MAX_SHEET_CELLS)
+        if height * width - len(rows) * len(columns) > limits.MAX_EMPTY:
+            last = max(columns, key=_column_number).decode()
+            raise TooLargeError(
+                f"A sheet reaches down to row {height:,} and across to column {last}, and most of "
+                "that is empty. Delete the cells that lie far from the table."
+            )
 
 
 def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(letters.upper()[::-1]))
+    return sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1]))
 
 
 def _is_number(cell: object) -> bool:
