@@ -60,7 +60,7 @@ def main(which="jobs"):
         api = service.api
 
         def run(spec):
-            with peak_memory(service.family()) as peak:
+            with peak_memory(service.family) as peak:
                 seconds, job = timed(
                     lambda: api.run(spec | {"dataset": dataset, "control": "control"})
                 )

@@ -60,7 +60,7 @@ def measure(stage):
     pa.default_memory_pool().release_unused()
     ctypes.CDLL(None).malloc_trim(0)
     before = memory_of(process := [psutil.Process()])
-    with peak_memory(process, pause=0.001) as peak:
+    with peak_memory(lambda: process, pause=0.01) as peak:
         stage()
     return f"{seconds:.3g} s, {max(peak[0] - before, 0) / 1e6:.0f} MB"
 

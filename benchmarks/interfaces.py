@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
-import psutil
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.measure import peak_memory, timed
@@ -33,7 +32,7 @@ def over_http(service, path, spec, repeats=1, table="labels"):
         answer = service.api.get(f"{done}/tables/{table}").raise_for_status()
         return pd.read_csv(io.BytesIO(answer.content))
 
-    with peak_memory(service.family()) as peak:
+    with peak_memory(service.family) as peak:
         seconds, found = timed(job, repeats)
     return Run(seconds, peak[0], found)
 
@@ -67,7 +66,7 @@ def agreement(ours, theirs):
 def _process(command, written, repeats):
     def run():
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-        with peak_memory([psutil.Process(process.pid)]) as peak:
+        with peak_memory(lambda: [process]) as peak:
             assert process.wait() == 0
         return peak[0]
 

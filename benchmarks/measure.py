@@ -22,19 +22,25 @@ def timed(function, repeats=1):
 
 
 def memory_of(processes):
-    """The bytes in memory that no file backs. Shared code would count in every process."""
-    return sum(info.rss - info.shared for info in (each.memory_info() for each in processes))
+    """The bytes in memory that no file backs. Pages that processes share count once."""
+    rollups = (Path(f"/proc/{each.pid}/smaps_rollup").read_text() for each in processes)
+    return sum(
+        1024 * int(size) for text in rollups for size in re.findall(r"Pss_Anon: +(\d+)", text)
+    )
 
 
 @contextlib.contextmanager
-def peak_memory(processes, pause=0.02):
-    """Yields a list whose only item becomes the largest `memory_of` that was seen."""
+def peak_memory(processes, pause=0.1):
+    """Yields a list whose only item becomes the largest `memory_of` that was seen.
+
+    `processes` is called each time, since slots come and go.
+    """
     peak, stop = [0], threading.Event()
 
     def watch():
         while not stop.wait(pause):
-            with contextlib.suppress(psutil.NoSuchProcess):
-                peak[0] = max(peak[0], memory_of(processes))
+            with contextlib.suppress(OSError):
+                peak[0] = max(peak[0], memory_of(processes()))
 
     thread = threading.Thread(target=watch)
     thread.start()

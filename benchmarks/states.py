@@ -144,7 +144,7 @@ def ward(windows):
     process, figures = psutil.Process(), []
     for build in (with_ours, lambda rows: hierarchy.linkage(rows, "ward")):
         before, started = memory_of([process]), time.perf_counter()
-        with peak_memory([process]) as peak:
+        with peak_memory(lambda: [process]) as peak:
             tree = build(windows[:WARD_WINDOWS])
         figures.append((time.perf_counter() - started, peak[0] - before, tree))
     (ours, our_bytes, tree), (theirs, their_bytes, expected) = figures

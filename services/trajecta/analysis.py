@@ -31,13 +31,13 @@ class Inputs(ABC):
 
     memory: int
     core_seconds: float = math.inf
-    # What the job has asked for through `require`. Workers plan by these.
+    # What the job has asked for so far. Workers plan by these.
     estimated_seconds = estimated_bytes = 0.0
 
     def require(self, seconds: float, size: float, advice: str, field: str = "methods") -> None:
         """Refuse a job that would take too many seconds of one core, or too many bytes."""
         self.estimated_seconds += float(seconds)
-        self.estimated_bytes = max(self.estimated_bytes, float(size))
+        self.expect(size)
         if size > self.memory:
             needed = f"{size / 1e9:,.1f} GB; it may use {self.memory / 1e9:.1f} GB"
         elif seconds > self.core_seconds:
@@ -45,6 +45,10 @@ class Inputs(ABC):
         else:
             return
         raise InputError(f"The job needs about {needed}. {advice}", field=field)
+
+    def expect(self, size: float) -> None:
+        """Memory that workers should plan for, though the job adapts to what there is."""
+        self.estimated_bytes = max(self.estimated_bytes, float(size))
 
     @abstractmethod
     def summary(self, dataset: str) -> Summary: ...

@@ -6,7 +6,7 @@ the result or a new `Split`. Steps pass data through the workspace, as artifacts
 
 import importlib
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 
@@ -18,10 +18,6 @@ class Step:
     stage: str
     share: float
     args: dict[str, Any] = field(default_factory=dict)
-    memory: float | None = None  # in bytes; by default what the whole job was estimated to need
-
-    def needing(self, memory: float) -> Step:
-        return replace(self, memory=float(memory))
 
     @classmethod
     def of(cls, function: Callable[..., Any], stage: str, share: float, **args: Any) -> Step:

@@ -25,17 +25,14 @@ def first(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> Wai
     running = running.where(RUNNING, owner_of_step.scalar_subquery() == jobs.c.owner)
     served = sa.select(api_keys.c.served_at).where(api_keys.c.name == jobs.c.owner)
     job = connection.execute(
-        sa.select(jobs.c.id, jobs.c.memory, step_id := oldest.scalar_subquery().label("step_id"))
+        sa.select(jobs.c.id, step_id := oldest.scalar_subquery(), jobs.c.memory)
         .where(jobs.c.status.in_(ACTIVE), step_id.is_not(None), *conditions)
         .order_by(
             running.scalar_subquery(), sa.func.coalesce(served.scalar_subquery(), 0), jobs.c.turn
         )
         .limit(1)
     ).first()
-    if job is None:
-        return None
-    step = connection.scalar(sa.select(steps.c.step).filter_by(id=job.step_id)) or {}
-    return Waiting(job.id, job.step_id, step.get("memory") or job.memory)
+    return Waiting(*job) if job else None
 
 
 def length(connection: sa.Connection, most: int) -> int:

@@ -17,6 +17,8 @@ MOST_SCORED = 10_000  # patients get a silhouette, unless a model needs their ma
 MATRIX_SHARE = 0.8  # of the memory; the models' own state takes the rest
 LABEL_BYTES = 32  # for each patient and model, while a set of biomarkers is gathered
 CELLS_A_SECOND = 4e9  # of DTW's table, on one core
+SECONDS_A_VALUE, BYTES_A_VALUE = 1e-6, 100  # for reading and preparing it
+SECONDS_A_SET = 0.02
 
 
 def most_patients(methods: list[Method], memory: int) -> int:
@@ -62,11 +64,17 @@ def check_capacity(
         (count, _cost_of_set(options, patients, length, channels, inputs.memory))
         for channels, count in Counter(map(len, sets)).items()
     ]
-    inputs.require(
-        0, max(cost.bytes for _, cost in costs), "Use fewer clusters, starts or features."
-    )
+    largest = max(cost.bytes for _, cost in costs)
+    inputs.require(0, largest, "Use fewer clusters, starts or features.")
     advice = "Use a smaller radius, a coarser timeline, fewer models, or samples (sample_size)."
     inputs.require(sum(count * cost.seconds for count, cost in costs), 0, advice)
+
+    copies = max(method.matrices for method in options.methods)
+    is_whole = copies and not sampling_for(options, patients, inputs.memory)
+    side = patients if is_whole else most_scored(options, patients, inputs.memory)
+    values = patients * length * len({name for names in sets for name in names})
+    labels = LABEL_BYTES * patients * options.models_per_set()
+    inputs.expect(4 * side**2 * max(copies, 1) + largest + max(BYTES_A_VALUE * values, labels))
 
 
 def _check_without_matrix(options: SearchOptions, patients: int, memory: int) -> None:
@@ -92,7 +100,7 @@ def _cost_of_set(
     sampling = sampling_for(options, patients, memory)
     scored = most_scored(options, patients, memory)
     pairs_by_view: dict[View, float] = {}
-    seconds, most_bytes = 0.0, 0.0
+    seconds, most_bytes = SECONDS_A_SET + SECONDS_A_VALUE * patients * length * channels, 0.0
     for method in options.methods:
         view, fits, items = method.view(length), 1, patients
         pairs = max(method.model().pairs(patients, view.distance), scored**2 / 2)

@@ -1,6 +1,9 @@
 """The largest table that is read. Each limit is checked before the work that it bounds."""
 
-from collections.abc import Iterable
+import io
+from collections.abc import Iterable, Iterator
+
+import numpy as np
 
 from trajecta.errors import TooLargeError
 
@@ -28,13 +31,22 @@ def check_shape(rows: int, columns: int, most_cells: int = MAX_CELLS) -> None:
             raise TooLargeError(f"The table has {count:,} {what}; the limit is {limit:,}.")
 
 
-def check_text(blocks: Iterable[bytes]) -> None:
+def count_lines(blocks: Iterable[bytes]) -> int:
     """Refuses as soon as the blocks so far are past a limit."""
     size = lines = content = 0
     for block in blocks:
         check_bytes(size := size + len(block))
-        if (lines := lines + max(block.count(b"\n"), block.count(b"\r"))) > MAX_ROWS + MAX_EMPTY:
+        codes = np.frombuffer(block, np.uint8)
+        lines += int(np.count_nonzero(codes == ord("\n" if b"\n" in block else "\r")))
+        if lines > MAX_ROWS + MAX_EMPTY:
             raise TooLargeError(f"The table has more than {MAX_ROWS:,} rows.")
-        content += len(block.translate(None, _NO_CONTENT))
+        # Counting takes time, so a block that ends in data is taken to be all data.
+        is_data = block[-1000:].translate(None, _NO_CONTENT)
+        content += len(block if is_data else block.translate(None, _NO_CONTENT))
         if lines - content > MAX_EMPTY:
             raise TooLargeError(f"The table has over {MAX_EMPTY:,} empty rows. Delete them.")
+    return lines
+
+
+def blocks_of(file: io.BufferedIOBase) -> Iterator[bytes]:
+    return iter(lambda: file.read(2**18), b"")

@@ -38,17 +38,14 @@ def read_file(file: IO[bytes], sheet: str | None = None, atlas: str | None = Non
     if not (is_scans := is_zip_of_files(file)):
         limits.check_bytes(file.seek(0, io.SEEK_END))
     file.seek(0)
+    if not is_scans:
+        return read_table(data := file.read(), hashlib.sha256(data).hexdigest(), sheet)
     digest = hashlib.file_digest(cast(Any, file), "sha256").hexdigest()
-    if is_scans:
-        archive = Archive(file)
-        if any(path.suffix.lower() == ".sas7bcat" for path in archive.members):
-            table, catalog = (
-                _only(archive, *kind) for kind in ([".sas7bdat", ".xpt"], [".sas7bcat"])
-            )
-            return read_table(table, digest, sheet, catalog)
-        return read_scans(archive, digest, atlas)
-    file.seek(0)
-    return read_table(file.read(), digest, sheet)
+    archive = Archive(file)
+    if any(path.suffix.lower() == ".sas7bcat" for path in archive.members):
+        table, catalog = (_only(archive, *kind) for kind in ([".sas7bdat", ".xpt"], [".sas7bcat"]))
+        return read_table(table, digest, sheet, catalog)
+    return read_scans(archive, digest, atlas)
 
 
 def _only(archive: Archive, *suffixes: str) -> bytes:

@@ -7,7 +7,13 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from trajecta.analyses.inline import InlineData
 from trajecta.analysis import Inputs
-from trajecta.clustering.capacity import CELLS_A_SECOND, most_patients, too_many
+from trajecta.clustering.capacity import (
+    BYTES_A_VALUE,
+    CELLS_A_SECOND,
+    SECONDS_A_VALUE,
+    most_patients,
+    too_many,
+)
 from trajecta.clustering.saved import SavedModel
 from trajecta.cohort.checks import check_descriptors, check_named_keys, check_table
 from trajecta.cohort.options import (
@@ -29,7 +35,6 @@ from trajecta.latent.options import ClassOptions
 from trajecta.latent.saved import SavedClasses
 from trajecta.steps import Step
 
-SECONDS_A_VALUE, BYTES_A_VALUE = 1e-6, 100
 ANY_MODEL: TypeAdapter[SavedClasses | SavedModel] = TypeAdapter(SavedClasses | SavedModel)
 
 

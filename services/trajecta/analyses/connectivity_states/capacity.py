@@ -68,5 +68,5 @@ def _fit(method: StateMethod, frames: float, width: int) -> tuple[float, float]:
     matrices = (2 if is_compact else 6) * frames**2 * model.matrices(distance)
     measuring = 4e-11 * model.pairs(int(frames), distance) * features
     # Many starts are tried on the exemplars alone, which are about a tenth.
-    fitting = cost.seconds if matrices else cost.seconds / 100
+    fitting = cost.seconds if matrices else cost.seconds / 200
     return fitting + measuring + 2e-9 * frames * width, matrices + cost.bytes

@@ -40,7 +40,7 @@ def read_courses(data: bytes) -> Courses:
     if data[4:8] == b"n+2\0" or data[344:348] == b"n+1\0":
         return _from_nifti(data)
     if not data.startswith((b"\x93NUMPY", b"MATLAB")):
-        return _from_text(decode(data)[0])
+        return _from_text(decode(data)[0].decode())
     try:
         matrix = np.load(io.BytesIO(data)) if data.startswith(b"\x93") else _from_matlab(data)
     except InputError:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from trajecta.arrays import Bools, Ints
 from trajecta.control import Control
@@ -44,9 +45,17 @@ def is_text(cells: pa.Array) -> bool:
     return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
 
 
+def characters(cells: pa.Array) -> NDArray[np.int8]:
+    """The bytes of all texts, negative beyond ASCII. They show quickly what no cell can hold."""
+    return np.frombuffer(cells.buffers()[2] or b"", np.int8)
+
+
 def without(cells: pa.Array, words: pa.Array) -> pa.Array:
-    found = pc.is_in(cells, words)
-    return pc.if_else(found, None, cells) if found.true_count else cells
+    if not (found := pc.is_in(cells, words)).true_count:
+        return cells
+    cells = pa.concat_arrays([cells]) if cells.offset else cells
+    kept = pc.and_not(cells.is_valid(), found).buffers()[1]
+    return pa.Array.from_buffers(cells.type, len(cells), [kept, *cells.buffers()[1:]])  # no copy
 
 
 def mask(flags: pa.Array) -> Bools:

@@ -18,7 +18,7 @@ def gunzip(data: bytes) -> bytes:
         with gzip.open(
             io.BytesIO(data)
         ) as stream:  # measured first, so that a bomb takes no memory
-            limits.check_text(iter(lambda: stream.read(2**22), b""))
+            limits.count_lines(limits.blocks_of(stream))
         return gzip.decompress(data)
     except OSError, EOFError, zlib.error:
         raise InputError("The gzip file is damaged or cut off.") from None

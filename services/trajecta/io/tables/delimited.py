@@ -1,5 +1,6 @@
 """CSV and its relatives, and finding the header in any grid of text."""
 
+import codecs
 import csv
 import io
 import itertools
@@ -18,21 +19,23 @@ from trajecta.io.tables.cells import Grid
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # strictest first: nearly any bytes are valid cp1252
 SEPARATORS = "\t;|,"  # a comma comes last, since it can also be a decimal mark
-SAMPLE_ROWS, SAMPLE_CHARACTERS = 200, 4_000_000
+SAMPLE_ROWS, SAMPLE_BYTES = 200, 4_000_000
 
 
-def decode(data: bytes) -> tuple[str, str]:
-    """The text and its encoding."""
+def decode(data: bytes) -> tuple[bytes, str]:
+    """The text as UTF-8, and the encoding that it had."""
     valid = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=10)
-    decoded = min(valid, key=lambda each: ENCODINGS.index(each.encoding), default=None)
-    if decoded is None or "\0" in (text := str(decoded)):
+    found = min(valid, key=lambda each: ENCODINGS.index(each.encoding), default=None)
+    if found is None or b"\0" in (
+        text := data if found.encoding == "utf_8" else str(found).encode()
+    ):
         raise InputError("The file is neither text nor a table in a known format.")
-    return text, decoded.encoding
+    return text.removeprefix(codecs.BOM_UTF8), found.encoding
 
 
 def read_delimited(data: bytes) -> Grid:
     text, encoding = decode(data)
-    head = text[:SAMPLE_CHARACTERS]
+    head = text[:SAMPLE_BYTES].decode(errors="ignore")  # it may end within a character
     samples = {separator: _sample(head, separator) for separator in SEPARATORS}
     separator = max(samples, key=lambda candidate: _regularity(samples[candidate]))
     read = Reading(format="text", encoding=encoding, separator=separator)
@@ -40,27 +43,33 @@ def read_delimited(data: bytes) -> Grid:
         raise InputError("The file cannot be split into cells. Is a quotation mark unclosed?")
     above = find_header(sample)
     header = sample[above]
-    _check_size(data, max(text.count("\n"), text.count("\r")) - above - 1, len(header))
+    _check_size(text, above, len(header))
     try:
-        names = [str(position) for position in range(len(header))]
         lines = io.StringIO(head, newline="")
         list(itertools.islice(_split(lines, separator), above + 1))
-        table = pyarrow.csv.read_csv(
-            pa.py_buffer(text[lines.tell() :].encode()),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=2**23),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        )
-        if '"' in text and _has_odd_quotes(text):
-            raise pa.ArrowInvalid
+        columns = _columns(text, len(head[: lines.tell()].encode()), separator, len(header))
     except pa.ArrowInvalid:
         # Rows of unequal width and stray quotes take the slower way, which can name the row.
-        return from_rows(_all_rows(text, separator), read)
+        return from_rows(_all_rows(text.decode(), separator), read)
     read.header_row = above + 1
-    columns = [column.combine_chunks() for column in table.columns]
-    return Grid(header, columns, np.arange(len(table)) + above + 2, read)
+    return Grid(header, columns, np.arange(above + 2, above + 2 + len(columns[0])), read)
+
+
+def _columns(text: bytes, start: int, separator: str, width: int) -> list[pa.Array]:
+    if (has_quotes := b'"' in text) and _has_odd_quotes(text):
+        raise pa.ArrowInvalid
+    names = [str(position) for position in range(width)]
+    columns: list[pa.Array] = pyarrow.csv.read_csv(
+        pa.py_buffer(text)[start:],
+        pyarrow.csv.ReadOptions(column_names=names, block_size=2**22),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator, newlines_in_values=has_quotes, ignore_empty_lines=False
+        ),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+        ),
+    ).columns
+    return [columns.pop(0).combine_chunks() for _ in names]  # each is let go once it is copied
 
 
 def from_rows(rows: Sequence[Sequence[str]], read: Reading) -> Grid:
@@ -96,11 +105,10 @@ def find_header(rows: Sequence[Sequence[str]]) -> int:
     )
 
 
-def _check_size(data: bytes, rows: int, width: int) -> None:
+def _check_size(text: bytes, above: int, width: int) -> None:
+    rows = limits.count_lines(limits.blocks_of(io.BytesIO(text))) - above - 1
     limits.check_shape(rows, width)
-    if rows > limits.MAX_EMPTY:
-        limits.check_text([data])
-    if rows * width > limits.MAX_EMPTY + 4 * len(data):
+    if rows * width > limits.MAX_EMPTY + 4 * len(text):
         raise TooLargeError(
             f"Nearly all of the {rows:,} rows are empty, or end long before the header's "
             f"{width:,} cells. Delete the empty rows and columns."
@@ -127,12 +135,12 @@ def _regularity(rows: list[list[str]]) -> tuple[int, int]:
     return sum(widths.values()), max(widths.values(), default=0)
 
 
-def _has_odd_quotes(text: str) -> bool:
+def _has_odd_quotes(text: bytes) -> bool:
     """An unclosed quote would swallow the later rows; one after a space would stay in its cell."""
-    if text.count('"') % 2 == 1:
+    quoted = text[: text.rfind(b'"') + 1]  # often only the header
+    if np.count_nonzero(np.frombuffer(quoted, np.uint8) == ord('"')) % 2 == 1:
         return True
-    quoted = text[: text.rfind('"') + 1]  # often only the header
-    return any(f'{separator} "' in quoted for separator in SEPARATORS)
+    return b' "' in quoted and any(f'{each} "'.encode() in quoted for each in SEPARATORS)
 
 
 def _all_rows(text: str, separator: str) -> list[list[str]]:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from trajecta.arrays import Floats, Ints
 from trajecta.io.tables.numbers import decimal_marks, parse_numbers
@@ -25,7 +26,7 @@ _STATISTICS: dict[str, Callable[[Floats], float]] = {
 }
 
 
-def footer_rows(table: pa.Table, candidates: Ints, filled: Ints) -> list[int]:
+def footer_rows(table: pa.Table, candidates: Ints, filled: NDArray[np.int16]) -> list[int]:
     """`candidates` are the rows that are not blank, and `filled` counts each row's cells."""
     tail: list[tuple[int, str]] = []
     for at in candidates[::-1][:MOST_ROWS].tolist():

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from trajecta.arrays import LARGEST_VALUE, Bools, Floats
-from trajecta.io.tables.cells import ABSENT_NUMBER, encode, is_text, mask, without
+from trajecta.io.tables.cells import ABSENT_NUMBER, characters, encode, is_text, mask, without
 
 _LIMIT = r"^([<>]=?|[≤≥])\s*"
 _SPACERS = " \u00a0\u202f'’"
@@ -29,6 +29,11 @@ def parse_numbers(cells: pa.Array, decimal: str | None) -> Numbers:
         with contextlib.suppress(pa.ArrowInvalid):
             cells[:100].cast(pa.float64(), safe=False)
             values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+            if (
+                max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0))
+                <= LARGEST_VALUE
+            ):
+                return Numbers(np.require(values, requirements="W"), nowhere, nowhere, nowhere)
             unreadable = np.abs(values) > LARGEST_VALUE
             return Numbers(np.where(unreadable, np.nan, values), nowhere, unreadable, nowhere)
 
@@ -59,11 +64,11 @@ def decimal_marks(cells: pa.Array) -> set[str]:
 
 
 def _first_with(cells: pa.Array, mark: str, count: int = 500) -> pa.Array:
-    if mark.encode() not in bytes(cells.buffers()[2] or b""):  # far quicker than cell by cell
-        return cells[:0]
     early = cells[: 20 * count]
     found = early.filter(pc.match_substring(early, mark))
-    return (found if len(found) >= count else cells.filter(pc.match_substring(cells, mark)))[:count]
+    if len(found) < count and ord(mark) in characters(cells):
+        found = cells.filter(pc.match_substring(cells, mark))
+    return found[:count]
 
 
 def _bare(words: pa.Array) -> pa.Array:

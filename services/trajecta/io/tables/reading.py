@@ -8,11 +8,20 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from trajecta.arrays import Bools, Ints
+from trajecta.arrays import Bools
 from trajecta.errors import InputError
 from trajecta.io.summary import Reading, Summary
-from trajecta.io.tables.cells import ABSENT, Grid, column_threads, is_text, mask, without
+from trajecta.io.tables.cells import (
+    ABSENT,
+    Grid,
+    characters,
+    column_threads,
+    is_text,
+    mask,
+    without,
+)
 from trajecta.io.tables.compression import gunzip
 from trajecta.io.tables.footer import footer_rows
 from trajecta.io.tables.formats import read_grid
@@ -67,7 +76,10 @@ def _finish(grid: Grid, kind: Literal["table", "series"], digest: str) -> Table:
 
 
 def _tidied(cells: pa.Array) -> pa.Array:
-    return without(pc.utf8_trim_whitespace(cells), ABSENT) if is_text(cells) else cells
+    if not is_text(cells):
+        return cells
+    may_have_spaces = characters(cells).min(initial=127) <= ord(" ")
+    return without(pc.utf8_trim_whitespace(cells) if may_have_spaces else cells, ABSENT)
 
 
 def _distinct_names(header: list[str], used: list[int]) -> list[str]:
@@ -81,12 +93,12 @@ def _distinct_names(header: list[str], used: list[int]) -> list[str]:
     return names
 
 
-def _data_rows(table: pa.Table, header: list[str]) -> tuple[Bools, Ints]:
+def _data_rows(table: pa.Table, header: list[str]) -> tuple[Bools, NDArray[np.int16]]:
     """The rows that are neither blank nor the header again, and how many cells each row has."""
-    filled = np.zeros(len(table), np.int64)
+    filled = np.zeros(len(table), np.int16)
     repeats = np.ones(len(table), bool)
     for name, cells in zip(header, table.columns, strict=True):
-        filled += mask(cells.is_valid())
+        filled += mask(cells.is_valid()) if cells.null_count else 1
         if name and repeats.any():
             repeats &= mask(pc.equal(cells, name)) if is_text(cells) else False
     return (filled > 0) & ~repeats, filled

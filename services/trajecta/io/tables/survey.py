@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trajecta.arrays import Bools, Ints
+from trajecta.arrays import Bools, Floats, Ints
 from trajecta.io.summary import Column, Kind
 from trajecta.io.tables.cells import ABSENT_NUMBER, column_threads, encode, is_text, without
 from trajecta.io.tables.numbers import decimal_marks, parse_numbers
@@ -37,13 +37,12 @@ def _describe(name: str, cells: pa.Array, marks: set[str], rows: Ints) -> Column
     decimal = next(iter(marks)) if len(marks) == 1 else None
     numbers = parse_numbers(cells, decimal)
     known = ~np.isnan(numbers.values)
-    whole = not (np.floor(numbers.values) < numbers.values).any()
     column = Column(
         name=name,
         kind="number" if known.any() else "empty",
-        missing=int((~known & ~numbers.unreadable & ~numbers.ambiguous).sum()),
-        distinct=pc.count_distinct(cells).as_py() if whole else None,
-        censored=int(numbers.censored.sum()),
+        missing=len(cells) - int(np.count_nonzero(known | numbers.unreadable | numbers.ambiguous)),
+        distinct=_count_distinct(cells, numbers.values, known),
+        censored=int(np.count_nonzero(numbers.censored)),
         decimal=decimal,
         unreadable_row=first_row(numbers.unreadable),
         ambiguous_row=first_row(numbers.ambiguous),
@@ -66,6 +65,19 @@ def _describe(name: str, cells: pa.Array, marks: set[str], rows: Ints) -> Column
             column.mostly = kind if column.unreadable_row else None
             break
     return column
+
+
+def _count_distinct(cells: pa.Array, values: Floats, known: Bools) -> int | None:
+    """None for fractional numbers."""
+    if any((np.floor(part) < part).any() for part in (values[:SURVEYED_CELLS], values)):
+        return None
+    are_numbers = is_text(cells) and np.count_nonzero(known) == len(cells) - cells.null_count
+    if not are_numbers or np.fmax.reduce(np.abs(values), initial=0) > 2**40:
+        return int(pc.count_distinct(cells).as_py())
+    # Sorting numbers is many times quicker than hashing texts. Their lengths tell 007 from 7.
+    keys = (1024 * values + pc.binary_length(cells).fill_null(0).to_numpy())[known]
+    keys.sort()
+    return min(len(keys), 1) + int(np.count_nonzero(keys[1:] != keys[:-1]))
 
 
 def _unreadable(words: pa.Array, kind: Kind) -> tuple[Bools, Any]:
