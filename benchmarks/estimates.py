@@ -1,7 +1,6 @@
 """What jobs are estimated to take, beside what they do: python -m benchmarks.estimates [WORD]"""
 
 import json
-import sqlite3
 import sys
 import tempfile
 from pathlib import Path
@@ -113,10 +112,7 @@ def main(service, word=""):
             job = service.api.run(spec())[-32:]
             lines = [json.loads(line) for line in service.logs().splitlines() if job in line]
             steps = [each for each in lines if each["message"] == "Step done"]
-            with sqlite3.connect(service.folder / "trajecta.db") as database:
-                (seconds,) = database.execute(
-                    "SELECT seconds FROM jobs WHERE id = ?", [job]
-                ).fetchone()
+            [(seconds,)] = service.sql("SELECT seconds FROM jobs WHERE id = ?", job)
             largest = max(steps, key=lambda step: step["bytes"])
             sizes = (f"{largest[each] / 1e6:.0f}" for each in ("estimated_bytes", "bytes"))
             print_row(

@@ -16,7 +16,7 @@ import pyarrow.csv
 
 from benchmarks.measure import memory_of, peak_memory, print_machine, print_row, timed
 from tests import cohorts
-from tests.examples import SMALL, walks
+from tests.examples import ENDLESS, SMALL
 from tests.harness import Api, Embedded, wait_until
 
 
@@ -44,10 +44,9 @@ def memory():
 
 
 def overtaking():
-    long = {"series": walks(6, 12_000), "methods": [{"radius": r} for r in range(11_800, 12_000)]}
     with serving() as service:
         for _ in range(4):
-            service.api.submit(long)
+            service.api.submit(ENDLESS)
         wait_until(lambda: 'steps{state="running"} 2' in service.api.get("/metrics").text)
         times = [timed(lambda: service.api.run(SMALL))[0] for _ in range(10)]
     print_row("The README's job while long ones fill the slots", f"{max(times):.2f} s at worst")
@@ -59,7 +58,7 @@ def uploads():
         book.active.append([row] * 29)
     book.active["A1000001"] = 1
     book.save(far := io.BytesIO())
-    large = csv_of(1_000_000)
+    large = csv_of(3_000_000)
     files = {
         f"A CSV of {len(large) / 1e6:.0f} MB": [large],
         "Three at once": [large] * 3,

@@ -26,7 +26,7 @@ def two_workers(service):
         return service.api.get(f"{service.api.run(DTW)}/distances").content
 
     one, first = timed(run)
-    service.add_worker()
+    service.add_workers(1)
     two, second = timed(run)
     assert first == second
     print(f"DTW: {one:.1f} s on one worker, {two:.1f} s on two, {one / two:.2f}x\n")

@@ -34,4 +34,6 @@ def read_ucr(reference, name):
 
 
 SMALL = {"series": walks(9, 5), "evidence": False}
+# Minutes of work in one step, from a small body.
+ENDLESS = {"series": walks(6, 12_000), "methods": [{"radius": r} for r in range(11_800, 12_000)]}
 LONG = {"series": walks(300, 4000), "methods": [{"k": 2, "radius": None}]}  # minutes of DTW

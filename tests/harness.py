@@ -3,8 +3,10 @@
 import contextlib
 import io
 import os
+import shutil
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
@@ -12,6 +14,7 @@ import time
 import httpx
 import pandas as pd
 import psutil
+import pytest
 
 TRAJECTA = [sys.executable, "-m", "trajecta_cli"]
 
@@ -50,6 +53,37 @@ def is_running(process):
         return process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+@contextlib.contextmanager
+def _mounted(folder, *options):
+    folder.mkdir(exist_ok=True)
+    if not shutil.which("mount") or subprocess.run(["mount", *options, folder]).returncode:
+        pytest.skip("no permission to mount")
+    try:
+        yield folder
+    finally:
+        subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+def small_disk(folder, size):
+    return _mounted(folder, "-t", "tmpfs", "-o", f"size={size}", "tmpfs")
+
+
+def read_only(folder):
+    return _mounted(folder, "-o", "bind,ro", folder)
+
+
+@contextlib.contextmanager
+def filled(disk):
+    """To the last byte."""
+    with (disk / "filling").open("wb", buffering=0) as file, contextlib.suppress(OSError):
+        while True:
+            file.write(bytes(2**20))
+    try:
+        yield
+    finally:
+        (disk / "filling").unlink()
 
 
 class Process:
@@ -155,6 +189,18 @@ class Embedded:
 
     def family(self):
         return self.server.family()
+
+    def sql(self, statement, *values):
+        with contextlib.closing(sqlite3.connect(self.folder / "trajecta.db", timeout=30)) as db, db:
+            return db.execute(statement, values).fetchall()
+
+    def slot_of(self, job):
+        """The process that is running one of the job's steps."""
+        running = "SELECT process FROM steps WHERE state = 'running' AND job_id = ?"
+        return psutil.Process(wait_until(lambda: self.sql(running, job[-32:]))[0][0])
+
+    def store_refusing(self, *_):
+        return read_only(self.folder / "artifacts")
 
     def command(self, *arguments):
         return subprocess.check_output([*TRAJECTA, *arguments], env=self.env, text=True).strip()

@@ -14,7 +14,7 @@ from pathlib import Path
 import httpx
 import s3fs
 
-from tests.harness import TRAJECTA, Api, Process, environment, free_port, wait_until
+from tests.harness import TRAJECTA, Api, Process, environment, free_port, read_only, wait_until
 
 ROOT = Path(__file__).parent.parent
 
@@ -58,8 +58,7 @@ class Production:
             self.command(*self.compose["migrate"]["command"])
             self.api = self.client("first")
             self._start("api", [*TRAJECTA, *self.compose["api"]["command"]], self.env)
-            for _ in range(workers):
-                self.add_worker()
+            self.add_workers(workers)
             on_failure.pop_all()
         return self
 
@@ -82,11 +81,13 @@ class Production:
             Api(self.port, headers={"Authorization": f"Bearer {key}"})
         )
 
-    def add_worker(self):
-        count = len(self.workers) + 1
-        self._start(f"worker{count}", [*TRAJECTA, *self.compose["worker"]["command"]], self.env)
-        wait_until(lambda: self.api.answers("/healthz"))
-        wait_until(lambda: f"trajecta_workers {count}.0" in self.api.get("/metrics").text, 180, 0.2)
+    def add_workers(self, count):
+        for _ in range(count):
+            name = f"worker{len(self.workers) + 1}"
+            self._start(name, [*TRAJECTA, *self.compose["worker"]["command"]], self.env)
+        ready = f"trajecta_workers {len(self.workers)}.0"
+        wait_until(lambda: self.api.answers("/healthz"), pause=0.2)
+        wait_until(lambda: ready in self.api.get("/metrics").text, 180, 0.2)
 
     @property
     def workers(self):
@@ -140,6 +141,30 @@ class Production:
         url = f"{self.database_url.rpartition('/')[0]}/{database}"
         return subprocess.check_output(["psql", "-Atc", statement, url], text=True).strip()
 
+    @contextlib.contextmanager
+    def store_refusing(self, *actions):
+        if not hasattr(self, "s3"):
+            with read_only(self.folder / "artifacts"):
+                yield
+            return
+        rule = {"Effect": "Deny", "Principal": "*", "Resource": "arn:aws:s3:::patients/*"}
+        policy = {
+            "Version": "2012-10-17",
+            "Statement": [rule | {"Action": [f"s3:{a}" for a in actions]}],
+        }
+        self.s3.call_s3("put_bucket_policy", Bucket="patients", Policy=json.dumps(policy))
+        try:
+            yield
+        finally:
+            self.s3.call_s3("delete_bucket_policy", Bucket="patients")
+
+    def stored_files(self):
+        """As paths within the file store."""
+        if hasattr(self, "s3"):
+            return {path.removeprefix("patients/trajecta/") for path in self.s3.find("patients")}
+        root = self.folder / "artifacts"
+        return {str(path.relative_to(root)) for path in root.glob("*/*")}
+
     def _start_s3(self):
         (store := self._logs / "s3").mkdir()
         parts = ("master", "volume", "filer", "s3")
@@ -179,6 +204,14 @@ class Production:
         self.s3.mkdir("patients")
 
 
+def certificate(folder):
+    """The paths of a new one for localhost, signed by itself, and of its key."""
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost"
+    request += " -addext subjectAltName=DNS:localhost -keyout key.pem -out certificate.pem"
+    subprocess.run(request.split(), cwd=folder, check=True, capture_output=True)
+    return folder / "certificate.pem", folder / "key.pem"
+
+
 NGINX = """
 daemon off; pid {folder}/nginx.pid; error_log stderr; events {{}}
 http {{
@@ -197,9 +230,7 @@ http {{
 @contextlib.contextmanager
 def tls_proxy(folder, to):
     """nginx in front of a port, with a certificate of its own making. Yields its address."""
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost"
-    request += " -keyout key.pem -out certificate.pem"
-    subprocess.run(request.split(), cwd=folder, check=True, capture_output=True)
+    certificate(folder)
     (settings := folder / "nginx.conf").write_text(
         NGINX.format(folder=folder, port=(port := free_port()), to=to)
     )

@@ -251,6 +251,22 @@ def test_no_text_crashes_the_reader(text):
         assert str(error).endswith((".", "?"))
 
 
+def test_a_file_that_is_nearly_all_empty_is_refused_before_it_is_spread_out():
+    book = openpyxl.Workbook()
+    book.active.append(range(20))
+    book.active["A1000001"] = 1
+    rows, wide = b"id,t,x\n" + b",,\r\n" * 3_000_000, b"a," * 9999 + b"a\n" + b"1\n" * 9999
+    for data, message in (
+        (saved(book.save), "down to row 1,000,001 and across to column T"),
+        (rows, "empty rows"),
+        (gzip.compress(rows, 1)[:-9], "empty rows"),  # before the damaged end is reached
+        (wide, "end long before the header"),
+    ):
+        with pytest.raises(TooLargeError, match=message):
+            read_bytes(data)
+    assert read_bytes(csv() + b",,,,\n" * 2**20).summary.rows == len(CLEAN)  # as Excel leaves it
+
+
 def test_limits(monkeypatch):
     with pytest.raises(TooLargeError, match="20,001 columns"):
         read_bytes(b",".join([b"a"] * 20_001) + b"\n" + b",".join([b"1"] * 20_001))

@@ -213,13 +213,11 @@ def test_progress_moves_and_cancelling_frees_the_worker(service, api):
     api.run({"series": walks(8, 5)})  # a small job does not wait for the big one
     assert api.get(job).json()["status"] == "running"
 
-    processes = service.family()
+    before = service.logs()
     assert api.post(f"{job}/cancel").json()["status"] == "cancelled"
     assert api.post(f"{job}/cancel").status_code == 200
-    for process in processes:
-        process.cpu_percent()
-    wait_until(lambda: sum(process.cpu_percent(0.05) for process in processes) < 30, 15)
-    assert service.family() == processes  # it stopped by itself, and was not killed
+    wait_until(lambda: f'"Step abandoned", "job_id": "{job[-32:]}"' in service.logs(), 15)
+    assert "is replaced" not in service.logs().removeprefix(before)  # it stopped by itself
     assert "already succeeded" in problem(
         api.post(api.run({"series": walks(8, 5)}) + "/cancel"), 409
     )

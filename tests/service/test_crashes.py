@@ -13,7 +13,7 @@ from tests.harness import TRAJECTA, Embedded, environment, is_running, wait_unti
 pytestmark = pytest.mark.slow
 
 SLOW = {
-    "series": walks(130, 1200),
+    "series": walks(110, 1200),
     "methods": [{"k": 3, "radius": None}],
     "evidence": False,
 }  # a few seconds
@@ -21,7 +21,7 @@ SLOW = {
 
 @pytest.fixture(scope="module")
 def own(tmp_path_factory):
-    with Embedded(tmp_path_factory.mktemp("crashes"), threads=1) as service:
+    with Embedded(tmp_path_factory.mktemp("crashes"), threads=1, lease_seconds=2) as service:
         yield service
 
 
@@ -34,24 +34,27 @@ def interrupt(service, expected, fault):
     job = service.api.submit(SLOW)
     service.api.wait_for_progress(job, 0.06)
     queued = service.api.submit({"series": walks(9, 5)})
-    fault()
+    fault(service.slot_of(job))
     wait_until(lambda: service.api.answers("/healthz"))
     assert [service.api.wait(each, 2)["status"] for each in (job, queued)] == ["succeeded"] * 2
     assert service.api.labels(job).cluster.tolist() == expected
 
 
 def test_a_killed_slot_loses_no_job(own, expected):
-    interrupt(
-        own, expected, lambda: max(own.family()[2:], key=lambda p: p.memory_info().rss).kill()
-    )
+    interrupt(own, expected, lambda slot: slot.kill())
 
 
-def test_a_killed_worker_loses_no_job(own, expected):
-    interrupt(own, expected, lambda: own.family()[1].kill())
+@pytest.mark.parametrize("above", [0, 1, 2], ids=["slot", "its parent", "worker"])
+def test_a_frozen_process_is_replaced(own, expected, above):
+    def freeze(slot):
+        (frozen := [slot, *slot.parents()][above]).suspend()
+        wait_until(lambda: not is_running(frozen), 15)
+
+    interrupt(own, expected, freeze)
 
 
 def test_a_killed_service_takes_its_worker_along_and_loses_no_job(own, expected):
-    def kill_and_restart():
+    def kill_and_restart(_):
         family = own.family()
         own.server.popen.kill()
         own.server.popen.wait()
@@ -62,7 +65,7 @@ def test_a_killed_service_takes_its_worker_along_and_loses_no_job(own, expected)
 
 
 def test_ctrl_c_stops_everything_cleanly_and_loses_no_job(own, expected):
-    def stop_and_restart():
+    def stop_and_restart(_):
         family, before = own.family(), own.logs()
         own.server.signal(signal.SIGINT)
         assert own.server.popen.wait(15) == 0

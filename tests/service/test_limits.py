@@ -1,12 +1,9 @@
 """Keys and limits, on a service that is set tightly."""
 
-import os
-import subprocess
-
 import pytest
 
 import trajecta
-from tests.examples import SIMPLE, SMALL, two_groups, walks
+from tests.examples import ENDLESS, SIMPLE, SMALL, two_groups, walks
 from tests.harness import Api, Embedded, problem, wait_until
 
 pytestmark = pytest.mark.slow
@@ -22,9 +19,7 @@ def tight(tmp_path_factory):
 
 
 def test_a_full_queue_answers_429_and_the_deadline_empties_it(tight):
-    # Much work in a small body, so that all three requests arrive well within the deadline.
-    long = {"series": walks(6, 12_000), "methods": [{"radius": r} for r in range(11_800, 12_000)]}
-    jobs = [tight.api.submit(long), tight.api.submit(long)]
+    jobs = [tight.api.submit(ENDLESS), tight.api.submit(ENDLESS)]
     refused = tight.api.post("/jobs", json=SMALL)
     assert ("2 of your jobs" in problem(refused, 429), refused.headers["Retry-After"]) == (
         True,
@@ -40,11 +35,10 @@ def test_the_memory_cap_fails_the_job_and_not_the_worker(tight):
     methods = [{"algorithm": "kmeans", "representation": "soft_dtw", "k": 2, "radius": 500}]
     spec = {"series": walks(2, 2000), "methods": methods, "evidence": False}
     trajecta.run(spec | SMALL)  # compiles the kernel, which would outlast the deadline
-    processes = tight.family()
     state = tight.api.wait(tight.api.submit(spec))
     assert "ran out of memory" in state["error"]["detail"]
     tight.api.run(SMALL)
-    assert tight.family() == processes
+    assert "is replaced" not in tight.logs()
 
 
 def test_retention_erases_what_is_old(tight):
@@ -86,25 +80,3 @@ def test_one_key_cannot_reach_anothers_data_by_any_route(tight):
     for client in (ours, tight.api):
         problem(client.get("/jobs"), 401)
     assert not any(keys[0].encode() in path.read_bytes() for path in tight.folder.glob("*.db*"))
-
-
-@pytest.mark.skipif(os.geteuid() != 0, reason="mounting a small disk needs root")
-def test_a_full_disk_fails_the_job_clearly_and_corrupts_nothing(tmp_path):
-    (disk := tmp_path / "disk").mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=12m", "tmpfs", disk]).returncode:
-        pytest.skip("no permission to mount")
-    try:
-        with Embedded(disk, threads=1) as service:
-            api, before = service.api, service.api.run(SMALL)
-            labels = api.get(f"{before}/labels").text
-            spec = SIMPLE | {"dataset": api.upload(two_groups(2500)), "keep_distances": True}
-            assert "disk is full" in api.wait(api.submit(spec))["error"]["detail"]
-            large = two_groups(100_000).to_csv(index=False).encode()
-            assert "disk is full" in problem(api.post("/datasets", files={"file": large}), 507)
-            assert (
-                api.get(f"{before}/labels").text
-                == api.get(f"{api.run(SMALL)}/labels").text
-                == labels
-            )
-    finally:
-        subprocess.run(["umount", "--lazy", disk], check=True)

@@ -125,6 +125,18 @@ def test_deleting_leaves_no_trace_even_while_running(service, api):
     )
 
 
+def test_a_store_that_refuses_to_delete_gets_no_204_and_is_asked_again(service, api):
+    job, dataset = api.run(SMALL), f"/datasets/{api.upload(MARKED)}"
+    with service.store_refusing("DeleteObject"):
+        for path in (job, dataset) * 2:
+            assert "not erased yet" in problem(api.delete(path), 503)
+        assert "trajecta_unfinished_erasures 2.0" in api.get("/metrics").text
+    for path in (job, dataset):
+        assert any(path[-32:] in str(each) for each in stored_files(service))
+        assert [api.delete(path).status_code for _ in "12"] == [204, 404]
+        assert not any(path[-32:] in str(each) for each in stored_files(service))
+
+
 def test_metrics(api):
     api.run(SMALL)
     families = {f.name: f.samples for f in text_string_to_metric_families(api.get("/metrics").text)}

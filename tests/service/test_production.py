@@ -9,13 +9,17 @@ import pytest
 import redis
 import sqlalchemy as sa
 from alembic import command
+from kombu.exceptions import OperationalError
 
 import trajecta_migrations
 from tests import drill
 from tests.examples import LONG, SMALL, walks
-from tests.harness import is_running, wait_until
-from tests.production import compose_config
+from tests.harness import Process, free_port, is_running, wait_until
+from tests.production import certificate, compose_config
 from tests.service.documents import BLOCKS
+from trajecta_shared.database import Database
+from trajecta_shared.queue import make_celery
+from trajecta_shared.settings import Settings
 
 pytestmark = pytest.mark.servers
 
@@ -27,7 +31,7 @@ def plant(tmp_path_factory):
 
 
 def test_a_short_drill(plant):
-    assert len(drill.drill(plant, jobs=40, faults=6)) == 6
+    assert len(drill.drill(plant, jobs=40, faults=9)) == 9
 
 
 def test_the_compose_file(plant):
@@ -83,7 +87,7 @@ def test_the_broker_sees_no_data_and_may_be_frozen(plant):
         job = plant.api.run({"series": walks(9, 5) | {"Patient-Quokka": [0.987654] * 5}})
         client.echo("the end")
         listener.join()
-    messages = [line for line in seen if line.startswith("LPUSH")]
+    messages = [line for line in seen if line.startswith("PUBLISH")]
     assert messages
     assert all('"argsrepr": "()"' in line and job[-32:] not in line for line in messages)
     assert "Quokka" not in "".join(seen)
@@ -110,3 +114,34 @@ def test_backup_and_restore_as_documented(plant, tmp_path):
     wait_until(lambda: plant.api.answers("/healthz"))
     assert plant.api.get(f"{job}/labels").text == labels
     assert plant.api.get(f"{plant.api.run(SMALL)}/labels").text == labels
+
+
+def test_a_database_url_keeps_its_options(plant):
+    url = f"{plant.database_url}?options=-c%20statement_timeout%3D1234"
+    with Database(Settings(database_url=url, lease_seconds=7)).read() as connection:
+        show = connection.exec_driver_sql
+        names = "statement_timeout", "idle_in_transaction_session_timeout"
+        assert [show(f"SHOW {name}").scalar() for name in names] == ["1234ms", "7s"]
+
+
+def test_redis_over_tls_must_show_a_trusted_certificate_of_its_name(tmp_path, monkeypatch):
+    (signed, key), port = certificate(tmp_path), free_port()
+    tls = ["--tls-port", port, "--tls-cert-file", signed, "--tls-key-file", key]
+    command = ["redis-server", "--bind", "127.0.0.1", "--port", 0, "--tls-auth-clients", "no", *tls]
+    server = Process(command, tmp_path / "redis.log", cwd=tmp_path)
+
+    def connect(address):
+        with make_celery(Settings(broker_url=f"rediss://{address}")).connection() as connection:
+            connection.ensure_connection(max_retries=0)
+
+    try:
+        wait_until(lambda: "Ready to accept" in server.log.read_text())
+        connect(f"localhost:{port}/0?ssl_ca_certs={signed}")
+        with pytest.raises(OperationalError, match="self-signed"):
+            connect(f"localhost:{port}/0")
+        monkeypatch.setenv("SSL_CERT_FILE", str(signed))
+        connect(f"localhost:{port}/0")
+        with pytest.raises(OperationalError, match="mismatch"):
+            connect(f"127.0.0.1:{port}/0")
+    finally:
+        server.kill()
