@@ -37,7 +37,7 @@ BACKLOG = "SELECT count(DISTINCT job_id) FROM steps"
 def kinds_of_job(api):
     """Each spec, and the table that it is judged by."""
     plain = {"series": walks(40, 8), "methods": [{"k": 2}]}
-    visits = SIMPLE | {"dataset": api.upload(two_groups(60))}
+    visits = SIMPLE | {"dataset": api.upload(two_groups(120))}
     states = {"analysis": "connectivity_states", "classify": None, "control": "control"}
     states["dataset"] = api.upload(scans_zip(*simulate_states(12, 60, 5)))
     fluctuations = {"analysis": "connectivity_fluctuations", "networks": NETWORKS, "windows": [15]}
@@ -52,12 +52,12 @@ def kinds_of_job(api):
             "evidence": False,
         },
         {"series": walks(30, 700, seed=2), "methods": [{"radius": None}], "evidence": False},
-        visits | {"sample_size": 30, "methods": [{"k": 2}]},
+        visits | {"sample_size": 100, "methods": [{"k": 2}]},
         visits | {"analysis": "latent_classes", "methods": [{"k": 2, "starts": 3}]},
         {"analysis": "assign", "job": api.run(plain)[-32:], "series": walks(10, 8, seed=3)},
     ]
     return [(spec, "labels") for spec in cohorts * 3] + [
-        (states, "centres"),
+        (states, "sequences"),
         (fluctuations, "features"),
     ]
 

@@ -178,11 +178,19 @@ class Production:
         ]
         url = f"http://127.0.0.1:{ports['s3.port']}"
         keys = {"AWS_ACCESS_KEY_ID": "trajecta", "AWS_SECRET_ACCESS_KEY": self.password}
-        self._start(
-            "s3",
-            ["weed", "server", f"-dir={store}", "-volume.max=30", *options],
-            environment() | keys,
-        )
+        # The service's own account is no administrator's, which no policy would bind.
+        accounts = {"admin": ["Admin"], "trajecta": ["Read", "Write", "List"]}
+        identities = [
+            {
+                "name": name,
+                "actions": may,
+                "credentials": [{"accessKey": name, "secretKey": self.password}],
+            }
+            for name, may in accounts.items()
+        ]
+        (config := self._logs / "s3.json").write_text(json.dumps({"identities": identities}))
+        options += [f"-dir={store}", "-volume.max=30", f"-s3.config={config}"]
+        self._start("s3", ["weed", "server", *options], environment())
         self.env |= keys | {
             "AWS_ENDPOINT_URL": url,
             "TRAJECTA_ARTIFACT_URL": "s3://patients/trajecta",
@@ -195,7 +203,7 @@ class Production:
 
         wait_until(answers, pause=0.2)
         self.s3 = s3fs.S3FileSystem(
-            key="trajecta",
+            key="admin",
             secret=self.password,
             endpoint_url=url,
             client_kwargs={"region_name": "us-east-1"},

@@ -7,6 +7,7 @@ import shutil
 import sys
 import zipfile
 from collections.abc import Buffer, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
 
@@ -83,15 +84,13 @@ class Artifacts:
             if self._is_local:
                 for target in targets:
                     Path(target).unlink(missing_ok=True)
-            elif targets:
-                self._files.rm(targets)
+            else:  # one by one, since a request for many succeeds even if each is refused
+                with ThreadPoolExecutor(16) as pool:
+                    list(pool.map(self._files.rm_file, targets))
 
     def clear(self, folder: str, keep: Collection[str] = ()) -> None:
         """Remove a folder, or all in it but `keep`. A worker may be writing there meanwhile."""
-        self.remove(unwanted := self._paths(folder).difference(keep))
-        # S3 answers a request to delete many files with success, even if it refuses each one.
-        if unwanted and unwanted & self._paths(folder):
-            raise StoreError
+        self.remove(self._paths(folder).difference(keep))
         if self._is_local and not keep:
             with contextlib.suppress(OSError):
                 Path(self._root, folder).rmdir()

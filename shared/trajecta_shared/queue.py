@@ -17,6 +17,7 @@ from kombu.transport import sqlalchemy as sql_transport
 from trajecta_shared.settings import Settings
 
 TASK = "trajecta.work"
+_TO_ALL = Broadcast("trajecta.workers")  # since the first to hear may have no room for the step
 
 logger = logging.getLogger(__name__)
 
@@ -63,7 +64,7 @@ def make_celery(settings: Settings) -> Celery:
         # Without timeouts, a frozen Redis hangs us.
         options = {"socket_timeout": 3, "socket_connect_timeout": 3, "max_retries": 0}
         app.conf.broker_url = _verified(settings.broker_url)
-        app.conf.task_queues = [Broadcast("trajecta")]  # the first to hear may have no room
+        app.conf.task_queues, app.conf.task_default_queue = [_TO_ALL], _TO_ALL.alias
     app.conf.broker_transport_options = options
     return app
 
@@ -90,11 +91,14 @@ class Waker:
     def _publish(self) -> None:
         self._wanted.wait()
         app = make_celery(self._settings)
+        route = (
+            {"queue": _TO_ALL, "declare": [_TO_ALL.exchange]} if self._settings.broker_url else {}
+        )
         while self._wanted.wait():
             self._wanted.clear()
             try:
                 with app.producer_or_acquire() as producer:
                     producer.connection.ensure_connection(max_retries=0)
-                    app.send_task(TASK, producer=producer)
+                    app.send_task(TASK, producer=producer, **route)
             except Exception as error:
                 logger.warning("The broker cannot be reached (%s).", type(error).__name__)
