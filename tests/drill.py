@@ -64,9 +64,9 @@ def kinds_of_job(api):
 
 def busy_slot(service, rng):
     """A worker and its process that hold a step; or, if there is no work, any worker."""
-    # Not while a step has been hit twice: a third time makes it a job that kills its workers.
+    # Not until those that were hit are done: three hits make it a job that kills its workers.
     wait_until(
-        lambda: not service.sql("SELECT 1 FROM steps WHERE losses > 1 AND state != 'done'"),
+        lambda: not service.sql("SELECT 1 FROM steps WHERE losses > 0 AND state != 'done'"),
         120,
         0.2,
     )
