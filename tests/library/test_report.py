@@ -18,7 +18,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import trajecta
-from tests.examples import SIMPLE, two_groups, walks
+from tests.examples import SIMPLE, SMALL, two_groups, walks
 from tests.harness import TRAJECTA
 from tests.reports import Page
 from trajecta.analyses.trajectories.alignment import alignments
@@ -265,6 +265,16 @@ def test_each_roc_curve_has_the_area_that_is_reported(analysis, tmp_path):
     rows = result.classification if "states" in analysis else result.contrasts
     assert areas == pytest.approx([row.auc for row in rows], abs=1e-4)
     assert len(result.docx()) > 50_000
+
+
+@pytest.mark.slow
+def test_the_command_writes_only_for_its_owner_also_over_older_files(tmp_path):
+    (tmp_path / "spec.json").write_text(json.dumps(SMALL))
+    (out := tmp_path / "out").mkdir(0o755)
+    (out / "labels.csv").touch(0o644)
+    command = [*TRAJECTA, "run", "--spec", "spec.json", "--out", "out"]
+    subprocess.run(command, cwd=tmp_path, umask=0o022, check=True, capture_output=True)
+    assert {path.stat().st_mode & 0o777 for path in out.iterdir()} == {0o600}
 
 
 @pytest.mark.slow

@@ -3,6 +3,7 @@
 import datetime
 import email.utils
 import http.server
+import multiprocessing
 import os
 import sqlite3
 import ssl
@@ -27,7 +28,8 @@ from trajecta_shared.backend import Backend
 from trajecta_shared.database import Database, Now
 from trajecta_shared.settings import Settings
 from trajecta_shared.tables import artifacts, deliveries
-from trajecta_worker import runner
+from trajecta_worker import pool, runner
+from trajecta_worker.dispatcher import Dispatcher
 
 KEPT = SMALL | {"series": walks(200, 5), "keep_distances": True, "methods": [{"k": 2}]}
 
@@ -200,6 +202,15 @@ def test_webhooks_heed_certificates_and_answers(
         due = connection.scalar(sa.select(deliveries.c.due_at - Now()).filter_by(job_id=job[-32:]))
     assert due == (pause and pytest.approx(pause, rel=0.3))
     api.delete(job)
+
+
+def test_a_slot_runs_steps_where_it_cannot_be_forked(api, backend, monkeypatch):
+    monkeypatch.setattr(pool, "_context", multiprocessing.get_context("spawn"))
+    job = api.post("/jobs", json=SMALL).headers["Location"]
+    (dispatcher := Dispatcher(backend, "here")).start_ready_steps()
+    assert api.get(job, headers={"Prefer": "wait=60"}).json()["status"] == "succeeded"
+    dispatcher.stop()
+    dispatcher.pool.take().kill()
 
 
 def test_an_old_sqlite_is_named(tmp_path, monkeypatch):
