@@ -7,14 +7,13 @@ from contextlib import asynccontextmanager
 from importlib import metadata
 from typing import Any
 
-import anyio
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from trajecta_api import problems
 from trajecta_api.guard import Guard
 from trajecta_api.observer import Observer
-from trajecta_api.offloading import SMALL_AT_ONCE
+from trajecta_api.offloading import Tasks
 from trajecta_api.routes import datasets, drafts, examples, health, jobs, page, results
 from trajecta_shared import reconciler, task_store
 from trajecta_shared.backend import Backend
@@ -33,7 +32,7 @@ The [workbench](./) does all this without JSON.
 
 def create_app(backend: Backend) -> FastAPI:
     def renew_tasks() -> None:
-        task_store.renew(backend, list(app.state.tasks))
+        task_store.renew(backend, list(app.state.tasks.at_workers))
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -62,7 +61,7 @@ def create_app(backend: Backend) -> FastAPI:
         responses=problems.RESPONSES,
     )
     app.state.backend, app.state.stopping = backend, threading.Event()
-    app.state.tasks, app.state.small_tasks = set(), anyio.CapacityLimiter(SMALL_AT_ONCE)
+    app.state.tasks = Tasks()
     app.add_middleware(Guard, backend=backend)
     app.add_middleware(Observer)
     problems.install(app)

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping
 from typing import IO, Annotated
 
@@ -19,15 +20,24 @@ from trajecta_shared.errors import OUTAGES, Problem, ProblemError
 from trajecta_shared.tables import ACTIVE
 from trajecta_shared.tasks import Task
 
-SMALL_AT_ONCE = 2
 NO_WORKER = Problem.of(503, "This request needs a worker, and none is there. Try again shortly.")
+
+
+class Tasks:
+    """What all requests share. Few small tasks run at once, and one key cannot take them all."""
+
+    def __init__(self) -> None:
+        self.threads = anyio.CapacityLimiter(5)
+        self.turns: dict[str, anyio.Semaphore] = defaultdict(lambda: anyio.Semaphore(2))
+        self.at_workers: set[str] = set()
 
 
 class Offloader:
     """One request's. What it has asked of workers is erased when that ends."""
 
     def __init__(self, request: Request) -> None:
-        self._request, self._state = request, request.app.state
+        self._request, self._stopping = request, request.app.state.stopping
+        self._shared: Tasks = request.app.state.tasks
         self._backend: Backend = request.app.state.backend
         self._asked: dict[str, Task] = {}
         self._files = contextlib.ExitStack()
@@ -57,7 +67,7 @@ class Offloader:
         self._files.close()
         while self._asked:
             task_id, task = self._asked.popitem()
-            self._state.tasks.discard(task_id)  # so if erasing fails, the reconciler follows
+            self._shared.at_workers.discard(task_id)  # so if erasing fails, the reconciler follows
             with contextlib.suppress(NotFoundError, ProblemError, *OUTAGES):
                 await run_in_threadpool(erasing.erase_job, self._backend, task.owner, task_id)
 
@@ -69,13 +79,14 @@ class Offloader:
             body.seek(0)
             return task.run(self._backend, body)
 
-        found = await anyio.to_thread.run_sync(if_small, limiter=self._state.small_tasks)
+        async with self._shared.turns[task.owner]:
+            found = await anyio.to_thread.run_sync(if_small, limiter=self._shared.threads)
         return found if isinstance(found, bytes) else await self._by_worker(task, found, body)
 
     async def _by_worker(self, task: Task, memory: int, body: IO[bytes]) -> IO[bytes]:
         backend, task_id = self._backend, records.new_id()
         self._asked[task_id] = task
-        self._state.tasks.add(task_id)
+        self._shared.at_workers.add(task_id)
         job = await run_in_threadpool(task_store.submit, backend, task_id, task, memory, body)
         while job.status in ACTIVE:
             job = await wait(self._request, backend, job, backend.settings.lease_seconds)
@@ -86,7 +97,7 @@ class Offloader:
         return await self.stream(task_id, task_store.ANSWER)
 
     async def _is_worth_waiting(self) -> bool:
-        if self._state.stopping.is_set() or await self._request.is_disconnected():
+        if self._stopping.is_set() or await self._request.is_disconnected():
             return False
         return await run_in_threadpool(worker_store.any_expected, self._backend)
 

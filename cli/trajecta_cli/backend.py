@@ -19,7 +19,8 @@ def open_backend(patience: float = 0) -> Backend:
         settings = Settings()
         logs.configure(settings.log_level)
         backend = Backend.open(settings)
-        _wait_for_database(backend, patience)
+        with backend.reserve.lent_if_needed():  # opening SQLite writes a file
+            _wait_for_database(backend, patience)
     except ValidationError as error:
         raise InputError(f"A TRAJECTA_ setting is wrong. {explain(error.errors())}") from None
     except ImportError:

@@ -6,13 +6,13 @@ from typing import Any, cast
 import numba
 from numba.extending import register_jitable
 
-from trajecta.kernel_cache import cache_for
+from trajecta.kernel_cache import add_cache
 
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls. It frees the GIL, for threads and heartbeats."""
     dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
-    dispatcher._cache = cache_for(function)
+    add_cache(dispatcher)
     return cast(Function, dispatcher)
 
 

@@ -20,5 +20,6 @@ class Backend:
     @classmethod
     def open(cls, settings: Settings) -> Backend:
         settings.make_private()
-        stores = Database(settings), Artifacts(settings)
-        return cls(settings, *stores, Waker(settings), Reserve(settings.folder))
+        db = Database(settings)
+        reserve = Reserve(settings.folder, is_needed=db.is_sqlite)
+        return cls(settings, db, Artifacts(settings), Waker(settings), reserve)

@@ -18,7 +18,7 @@ from trajecta_shared.records import Row
 from trajecta_shared.tables import ACTIVE, artifacts, datasets, garbage, jobs
 
 LATE_WRITER_SECONDS = 60  # by then a worker that was still running has stopped
-UPLOAD_SECONDS = 3600
+UPLOAD_SECONDS = 900
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +34,10 @@ def mark(
 
 
 def unmark(connection: sa.Connection, record_id: str) -> None:
-    connection.execute(garbage.delete().filter_by(record_id=record_id))
+    """In the transaction that gives a new folder its row."""
+    in_time = garbage.delete().filter_by(record_id=record_id).where(garbage.c.due_at > Now())
+    if not connection.execute(in_time).rowcount:  # the sweep may have begun
+        raise StoreError
 
 
 def new_folder(backend: Backend, record_id: str) -> None:

@@ -103,25 +103,26 @@ class Advise(Task):
     """The body is a draft of a spec."""
 
     advice: Literal["suggestions", "preview"]
+    datasets: list[str]  # the draft's own, and any second table
+
+    def reads(self) -> list[str]:
+        return self.datasets
 
     def memory(self, backend: Backend, body: IO[bytes]) -> int:
-        draft, inputs = _draft(body), job_store.StoredInputs(backend, self.owner)
-        if not isinstance(dataset := draft.get("dataset"), str):
-            raise InputError("A draft needs an uploaded dataset.", field="dataset")
-        loaded = inputs.summary(dataset).memory
-        second = draft.get("patient_table")
-        with contextlib.suppress(InputError):  # a draft may be unfinished
-            loaded += (
-                inputs.summary(str(second.get("dataset"))).memory if isinstance(second, dict) else 0
-            )
-        return BY_LOADED * loaded + _of_models(backend, self.owner, draft)
+        inputs, loaded = job_store.StoredInputs(backend, self.owner), 0
+        for each in self.datasets:
+            with contextlib.suppress(InputError):  # a draft may be unfinished
+                loaded += inputs.summary(each).memory
+        return BY_LOADED * loaded + _of_models(backend, self.owner, _draft(body))
 
     def run(self, backend: Backend, body: IO[bytes]) -> bytes:
         draft, inputs = _draft(body), job_store.StoredInputs(backend, self.owner)
         load = functools.cache(inputs.dataset)
         if self.advice == "suggestions":
             return _json(suggest_for(draft, load))
-        return _json(preview(parse_spec(draft), inputs, load))
+        if (spec := parse_spec(draft)).dataset is None:
+            raise InputError("A preview needs an uploaded dataset.", field="dataset")
+        return _json(preview(spec, inputs, load))
 
 
 class OfResult(Task):

@@ -6,10 +6,13 @@ import threading
 
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches us through the service
+    # On Windows, a read that waits on standard input itself holds up the loading of libraries.
+    service = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     from trajecta_worker.app import run_worker
 
     def stop_with_input() -> None:
-        os.read(0, 1)
+        os.read(service, 1)
         stop.set()
 
     stop = threading.Event()

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
+lazy from scipy.stats import rankdata
 
 from trajecta.arrays import Floats
 from trajecta.connectivity.study import Study

@@ -1,7 +1,7 @@
 """The city-block, or Manhattan, distance."""
 
 import numpy as np
-from scipy.spatial.distance import cdist, pdist
+lazy from scipy.spatial.distance import cdist, pdist
 
 from trajecta.arrays import Floats
 from trajecta.control import Control

@@ -1,7 +1,7 @@
 """One minus Pearson's correlation."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
+lazy from scipy.spatial.distance import cdist
 
 from trajecta.arrays import Floats, Ints, Singles
 from trajecta.control import Control

@@ -3,7 +3,7 @@
 import itertools
 
 import numpy as np
-from scipy.spatial.distance import cdist, pdist
+lazy from scipy.spatial.distance import cdist, pdist
 
 from trajecta.arrays import Floats, Ints, Singles
 from trajecta.compiled import kernel

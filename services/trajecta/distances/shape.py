@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import fft
+lazy from scipy import fft
 
 from trajecta.arrays import Floats, Ints
 from trajecta.compiled import kernel, reordered

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
-from scipy.spatial.distance import pdist, squareform
+lazy from scipy.spatial.distance import pdist, squareform
 
 from trajecta.arrays import Bools, Floats, Ints
 from trajecta.control import Control

@@ -15,8 +15,8 @@ from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import pdist, squareform
 from scipy.special import ndtr
+lazy from scipy.spatial.distance import pdist, squareform
 
 from trajecta.arrays import Bools, Floats, Ints
 from trajecta.evidence.result import DecidingGap

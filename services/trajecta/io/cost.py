@@ -14,6 +14,7 @@ from trajecta.io.tables.formats import format_of
 # For each byte of the file, or of what it unpacks to.
 BY_TEXT, BY_WORKBOOK, BY_SCAN, BY_OTHER = 8, 8, 3, 20
 BY_PARQUET_CELL = 60
+LONGEST_LIST = 2**21
 
 
 def is_plain_text(file: IO[bytes]) -> bool:
@@ -29,14 +30,18 @@ def reading_memory(file: IO[bytes]) -> int:
         return BY_TEXT * size
     file.seek(0)
     start = file.read(64)
-    with contextlib.suppress(zipfile.BadZipFile, pa.ArrowException, OSError, ValueError):
+    # Each format lists its contents at its end. No more is read, since that list may be huge too.
+    file.seek(max(size - LONGEST_LIST, 0))
+    end = file.read()
+    with contextlib.suppress(
+        zipfile.BadZipFile, NotImplementedError, pa.ArrowException, OSError, ValueError
+    ):
         if start.startswith(GZIP):
-            file.seek(size - 4)  # where gzip says how much it holds
-            return BY_TEXT * max(int.from_bytes(file.read(4), "little"), 2 * size)
+            return BY_TEXT * max(int.from_bytes(end[-4:], "little"), 2 * size)
         if start.startswith(b"PK"):
-            return _of_zip(zipfile.ZipFile(file))
+            return _of_zip(zipfile.ZipFile(io.BytesIO(end)))
         if format_of(start) == "parquet":
-            about = pyarrow.parquet.read_metadata(file)
+            about = pyarrow.parquet.read_metadata(pa.BufferReader(end))
             return int(2 * size + BY_PARQUET_CELL * about.num_rows * about.num_columns)
     return BY_OTHER * size
 

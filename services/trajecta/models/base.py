@@ -9,7 +9,6 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from trajecta.arrays import Ints
-from trajecta.compiled import kernel
 from trajecta.control import Control, library_threads
 from trajecta.distances import make_distance
 from trajecta.distances.base import Distance
@@ -298,13 +297,9 @@ def _too_few(k: int, distinct: int) -> str:
     return f"k = {k} exceeds the number of distinct series, which is {distinct} by this distance."
 
 
-@kernel
 def _by_size(labels: Ints, clusters: int) -> Ints:
     """The clusters from the largest down; of equal ones, the first to have a member."""
-    n = len(labels)
-    sizes, first_member = np.zeros(clusters, np.int64), np.full(clusters, n)
-    for item, label in enumerate(labels):
-        if label >= 0:
-            sizes[label] += 1
-            first_member[label] = min(first_member[label], item)
-    return np.argsort(first_member - (n + 1) * sizes)
+    first_member = np.full(clusters + 1, len(labels))  # the last is noise's
+    np.minimum.at(first_member, labels, np.arange(len(labels)))
+    sizes = np.bincount(labels + 1, minlength=clusters + 1)[1:]
+    return np.lexsort((first_member[:-1], -sizes))

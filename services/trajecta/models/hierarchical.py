@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
-from scipy.cluster import hierarchy
+lazy from scipy.cluster import hierarchy
 
 from trajecta.arrays import Floats, Ints
 from trajecta.control import Control

@@ -5,8 +5,8 @@ from dataclasses import KW_ONLY, dataclass
 from typing import NamedTuple
 
 import numpy as np
-from minisom import MiniSom
-from scipy.cluster import hierarchy
+lazy from minisom import MiniSom
+lazy from scipy.cluster import hierarchy
 
 from trajecta.arrays import Floats, Ints
 from trajecta.control import Control

@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import Field
 from scipy import linalg, sparse
-from scipy.sparse.linalg import LinearOperator, eigsh
+lazy from scipy.sparse.linalg import LinearOperator, eigsh
 
 from trajecta.arrays import Floats, Ints, draw
 from trajecta.control import Control, library_threads

@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.random import Generator
-from scipy.ndimage import gaussian_filter1d
+lazy from scipy.ndimage import gaussian_filter1d
 
 from trajecta.arrays import Floats
 from trajecta.simulate.shapes import Simulator

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import squareform
+lazy from scipy.spatial.distance import squareform
 
 from trajecta.analyses.connectivity_states.result import States, StatesResult
 from trajecta.arrays import Floats

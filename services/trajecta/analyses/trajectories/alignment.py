@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import squareform
 lazy from dtaidistance import dtw_ndim
+lazy from scipy.spatial.distance import squareform
 
 from trajecta.analyses.trajectories.result import TrajectoriesResult
 from trajecta.arrays import Floats, draw

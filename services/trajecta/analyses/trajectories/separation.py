@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import squareform
+lazy from scipy.spatial.distance import squareform
 
 from trajecta.analyses.trajectories import artifacts
 from trajecta.analyses.trajectories.spec import Work

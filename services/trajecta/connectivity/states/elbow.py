@@ -1,8 +1,8 @@
 """How well a method fits a sample of the frames, for k from 2 to 9."""
 
 import numpy as np
-from scipy.optimize import lsq_linear
-from scipy.spatial.distance import cdist
+lazy from scipy.optimize import lsq_linear
+lazy from scipy.spatial.distance import cdist
 
 from trajecta.arrays import Ints, draw
 from trajecta.connectivity.states import markov

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import pdist
+lazy from scipy.spatial.distance import pdist
 
 from trajecta.arrays import Bools, Ints
 from trajecta.connectivity.states.frames import Frames
