@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Mapping
 from typing import IO, Annotated
 
 import anyio
+import pyarrow as pa
 from fastapi import Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
@@ -39,14 +40,12 @@ class Offloader:
         self._request, self._stopping = request, request.app.state.stopping
         self._shared: Tasks = request.app.state.tasks
         self._backend: Backend = request.app.state.backend
-        self._asked: dict[str, Task] = {}
+        self._asked: list[Task] = []
         self._files = contextlib.ExitStack()
 
     async def answer(self, task: Task, body: IO[bytes] | None = None) -> bytes:
         answer = await self._done(task, body or io.BytesIO())
-        answer = answer if isinstance(answer, bytes) else await run_in_threadpool(answer.read)
-        await self.aclose()
-        return answer
+        return answer if isinstance(answer, bytes) else await run_in_threadpool(answer.read)
 
     async def response(
         self, task: Task, media_type: str, headers: Mapping[str, str] | None = None
@@ -66,10 +65,10 @@ class Offloader:
     async def aclose(self) -> None:
         self._files.close()
         while self._asked:
-            task_id, task = self._asked.popitem()
-            self._shared.at_workers.discard(task_id)  # so if erasing fails, the reconciler follows
+            task = self._asked.pop()
+            self._shared.at_workers.discard(task.id)  # so if erasing fails, the reconciler follows
             with contextlib.suppress(NotFoundError, ProblemError, *OUTAGES):
-                await run_in_threadpool(erasing.erase_job, self._backend, task.owner, task_id)
+                await run_in_threadpool(erasing.erase_job, self._backend, task.owner, task.id)
 
     async def _done(self, task: Task, body: IO[bytes]) -> bytes | IO[bytes]:
         def if_small() -> bytes | int:
@@ -77,24 +76,29 @@ class Offloader:
             if not task.is_small(memory := task.memory(self._backend, body), body):
                 return memory
             body.seek(0)
-            return task.run(self._backend, body)
+            try:
+                return task.run(self._backend, body)
+            finally:
+                if memory > 2**20:  # or each thread would keep the most that it ever needed
+                    pa.default_memory_pool().release_unused()
+                    pa.system_memory_pool().release_unused()
 
         async with self._shared.turns[task.owner]:
             found = await anyio.to_thread.run_sync(if_small, limiter=self._shared.threads)
         return found if isinstance(found, bytes) else await self._by_worker(task, found, body)
 
     async def _by_worker(self, task: Task, memory: int, body: IO[bytes]) -> IO[bytes]:
-        backend, task_id = self._backend, records.new_id()
-        self._asked[task_id] = task
-        self._shared.at_workers.add(task_id)
-        job = await run_in_threadpool(task_store.submit, backend, task_id, task, memory, body)
+        backend, task = self._backend, task.model_copy(update={"id": records.new_id()})
+        self._asked.append(task)
+        self._shared.at_workers.add(task.id)
+        job = await run_in_threadpool(task_store.submit, backend, task, memory, body)
         while job.status in ACTIVE:
             job = await wait(self._request, backend, job, backend.settings.lease_seconds)
             if job.status in ACTIVE and not await self._is_worth_waiting():
                 raise ProblemError(NO_WORKER)
         if job.status != "succeeded":
             raise ProblemError(Problem(**job.error))
-        return await self.stream(task_id, task_store.ANSWER)
+        return await self.stream(task.id, task_store.ANSWER)
 
     async def _is_worth_waiting(self) -> bool:
         if self._stopping.is_set() or await self._request.is_disconnected():

@@ -11,6 +11,7 @@ from trajecta.errors import InputError
 from trajecta.schema import explain
 from trajecta_shared import logs
 from trajecta_shared.backend import Backend
+from trajecta_shared.reserve import SMALL_LOAN
 from trajecta_shared.settings import Settings
 
 
@@ -19,7 +20,7 @@ def open_backend(patience: float = 0) -> Backend:
         settings = Settings()
         logs.configure(settings.log_level)
         backend = Backend.open(settings)
-        with backend.reserve.lent_if_needed():  # opening SQLite writes a file
+        with backend.db.reserve.lent(SMALL_LOAN):  # opening SQLite writes a file
             _wait_for_database(backend, patience)
     except ValidationError as error:
         raise InputError(f"A TRAJECTA_ setting is wrong. {explain(error.errors())}") from None

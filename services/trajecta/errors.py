@@ -67,7 +67,7 @@ def in_rows(numbers: Iterable[int], most: int = 5) -> str:
 def some(names: Iterable[object], most: int = 5) -> str:
     """The first few names, for a message."""
     listed = list(names)
-    shown = ", ".join(repr(str(name)) for name in listed[:most]) or "none"
+    shown = ", ".join(repr(shortened(str(name), LONGEST_NAME)) for name in listed[:most]) or "none"
     return shown if len(listed) <= most else f"{shown} and {len(listed) - most} more"
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from trajecta_shared.artifacts import Artifacts
 from trajecta_shared.database import Database
 from trajecta_shared.queue import Waker
-from trajecta_shared.reserve import Reserve
 from trajecta_shared.settings import Settings
 
 
@@ -15,11 +14,8 @@ class Backend:
     db: Database
     files: Artifacts
     waker: Waker
-    reserve: Reserve
 
     @classmethod
     def open(cls, settings: Settings) -> Backend:
         settings.make_private()
-        db = Database(settings)
-        reserve = Reserve(settings.folder, is_needed=db.is_sqlite)
-        return cls(settings, db, Artifacts(settings), Waker(settings), reserve)
+        return cls(settings, Database(settings), Artifacts(settings), Waker(settings))

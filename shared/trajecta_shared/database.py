@@ -5,6 +5,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,6 +13,7 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
 from trajecta.errors import InputError
+from trajecta_shared.reserve import SMALL_LOAN, Reserve
 from trajecta_shared.settings import Settings
 
 
@@ -51,6 +53,8 @@ class Database:
             pool_pre_ping=not self.is_sqlite,
             connect_args={"timeout": 30} if self.is_sqlite else _postgresql_options(url, settings),
         )
+        beside = Path(url.database or "").parent / "trajecta.reserve"
+        self.reserve = Reserve(beside if self.is_sqlite else None)
         if self.is_sqlite:
             sa.event.listen(self.engine, "connect", _configure_sqlite)
 
@@ -62,7 +66,7 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
         """A transaction that commits at the end of the block."""
-        with self.engine.begin() as connection:
+        with self.reserve.lent(SMALL_LOAN), self.engine.begin() as connection:
             if self.is_sqlite:  # taking the lock later, after a read, could fail at once
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
@@ -86,5 +90,11 @@ def _postgresql_options(url: sa.URL, settings: Settings) -> dict[str, Any]:
 
 def _configure_sqlite(connection: Any, _: Any) -> None:
     connection.isolation_level = None
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
+    for pragma in (
+        "journal_mode=WAL",
+        "synchronous=FULL",
+        "foreign_keys=ON",
+        "secure_delete=ON",
+        "wal_autocheckpoint=250",
+    ):
         connection.execute(f"PRAGMA {pragma}")

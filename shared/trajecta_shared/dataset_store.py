@@ -26,9 +26,13 @@ class Saved(BaseModel):
 
 
 def save(
-    backend: Backend, dataset_id: str, dataset: Dataset, upload: IO[bytes] | None = None
+    backend: Backend,
+    dataset_id: str,
+    dataset: Dataset,
+    task_id: str,
+    upload: IO[bytes] | None = None,
 ) -> Saved:
-    garbage.new_folder(backend, dataset_id)
+    garbage.new_folder(backend, dataset_id, task_id)
     try:
         files = [backend.files.save(f"{dataset_id}/data", to_plain(dataset))]
         if isinstance(dataset, ImageScans):

@@ -49,7 +49,7 @@ def _erase(
     """`delete_rows` returns the folders that it has made useless."""
     erasure = f"{owner}/{table.name}/{record_id}" if records.is_id(record_id) else ""
     unfinished = marks.select().filter_by(erasure=erasure)
-    with backend.reserve.lent_if_needed():
+    with backend.db.reserve.lent():
         try:
             with backend.db.write() as connection:
                 if not connection.execute(unfinished).first():  # or else this is a second try

@@ -27,10 +27,11 @@ def mark(
     connection: sa.Connection,
     record_id: str,
     seconds: float = LATE_WRITER_SECONDS,
-    erasure: str | None = None,
+    **about: str | None,
 ) -> None:
-    values = {"record_id": record_id, "due_at": Now() + seconds, "erasure": erasure}
-    connection.execute(garbage.insert().values(values))
+    connection.execute(
+        garbage.insert().values(record_id=record_id, due_at=Now() + seconds, **about)
+    )
 
 
 def unmark(connection: sa.Connection, record_id: str) -> None:
@@ -40,10 +41,10 @@ def unmark(connection: sa.Connection, record_id: str) -> None:
         raise StoreError
 
 
-def new_folder(backend: Backend, record_id: str) -> None:
-    """What is written there counts as garbage until its row is inserted, and it is unmarked."""
+def new_folder(backend: Backend, record_id: str, task_id: str | None = None) -> None:
+    """What is written there is garbage until it is unmarked, and goes with its task."""
     with backend.db.write() as connection:
-        mark(connection, record_id, UPLOAD_SECONDS)
+        mark(connection, record_id, UPLOAD_SECONDS, task_id=task_id)
 
 
 def tidy(backend: Backend, record_id: str) -> None:
@@ -81,4 +82,12 @@ def _clear(backend: Backend, record_id: str) -> None:
         if is_dataset or status in ACTIVE:
             return
         wanted = set(connection.scalars(sa.select(artifacts.c.path).filter_by(job_id=record_id)))
+        written = sa.select(garbage.c.record_id).filter_by(task_id=record_id)
+        is_abandoned = status is None and connection.scalar(written.limit(1))
     backend.files.clear(record_id, keep=wanted)
+    if is_abandoned:
+        with backend.db.write() as connection:  # after which they can no longer be unmarked
+            connection.execute(garbage.update().filter_by(task_id=record_id).values(due_at=0))
+            folders = connection.scalars(written).all()
+        for folder in folders:
+            backend.files.clear(folder)

@@ -66,7 +66,9 @@ class Checked(BaseModel):
     memory: float
 
 
-def check(backend: Backend, owner: str, spec: Spec, data: Dataset | None = None) -> Checked:
+def check(
+    backend: Backend, owner: str, spec: Spec, task_id: str, data: Dataset | None = None
+) -> Checked:
     """Check the spec against its data, and store any that came inside it, or as `data`."""
     with backend.db.read() as connection:
         check_queue(connection, backend, owner)
@@ -81,7 +83,7 @@ def check(backend: Backend, owner: str, spec: Spec, data: Dataset | None = None)
         first_step=spec.first_step,
         datasets=list(set(spec.datasets())),
         jobs=spec.jobs(),
-        inline=dataset_store.save(backend, inline_id, inline) if inline else None,
+        inline=dataset_store.save(backend, inline_id, inline, task_id) if inline else None,
         seconds=known.estimated_seconds,
         memory=known.estimated_bytes + loaded,
     )
@@ -138,7 +140,7 @@ def get(backend: Backend, owner: str, job_id: str) -> Row:
 
 
 def cancel(backend: Backend, owner: str, job_id: str) -> Row:
-    with backend.reserve.lent_if_needed(), backend.db.write() as connection:
+    with backend.db.reserve.lent(), backend.db.write() as connection:
         records.find(connection, jobs, owner, job_id)
         if job_states.lock_active(connection, job_id):
             job_states.end(connection, job_id, "cancelled")

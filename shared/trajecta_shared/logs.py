@@ -3,6 +3,7 @@
 import contextlib
 import json
 import logging
+import sys
 import traceback
 from collections.abc import Iterator
 from contextvars import ContextVar
@@ -35,6 +36,7 @@ def configure(level: str) -> None:
     handler.setFormatter(_Formatter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
+    sys.excepthook = lambda *error: logging.getLogger().critical("Crashed", exc_info=error)
     for package in ("trajecta_api", "trajecta_shared", "trajecta_worker"):
         logging.getLogger(package).setLevel(level)
 

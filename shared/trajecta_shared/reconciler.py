@@ -78,7 +78,7 @@ def start(backend: Backend, stop: threading.Event) -> None:
     repeat(Reconciler(backend).tick, TICK_SECONDS, stop)
     repeat(lambda: webhooks.deliver_due(backend), TICK_SECONDS, stop)
     repeat(lambda: garbage.sweep(backend), 15, stop)
-    repeat(backend.reserve.fill, 15, stop)
+    repeat(backend.db.reserve.fill, 15, stop)
     # A hundredth of the period, from a second to an hour.
     pause = min(max(864 * (backend.settings.retention_days or 100), 1), 3600)
     repeat(lambda: expire(backend), pause, stop)

@@ -195,5 +195,6 @@ garbage = Table(
     Column("record_id", String, nullable=False, index=True),
     Column("due_at", Double, nullable=False),
     Column("erasure", String, index=True),  # the request that asked for it, if one did
+    Column("task_id", String, index=True),  # that is writing a new dataset there
     sqlite_autoincrement=True,
 )

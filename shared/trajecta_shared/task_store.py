@@ -19,26 +19,26 @@ BODY, ANSWER = "body", "answer"  # its artifacts
 BYTES_A_SECOND = 1e8  # that a task works through
 
 
-def submit(backend: Backend, task_id: str, task: Task, memory: int, body: IO[bytes]) -> records.Row:
-    garbage.new_folder(backend, task_id)
+def submit(backend: Backend, task: Task, memory: int, body: IO[bytes]) -> records.Row:
+    garbage.new_folder(backend, task.id)
     try:
-        stored = backend.files.save(f"{task_id}/{BODY}", body)
+        stored = backend.files.save(f"{task.id}/{BODY}", body)
     except BaseException:
-        garbage.tidy(backend, task_id)
+        garbage.tidy(backend, task.id)
         raise
     with backend.db.write() as connection:
         job = job_states.insert(
             connection,
             Step(kind := type(task).__name__, kind, 1, task.model_dump()),
-            id=task_id,
+            id=task.id,
             owner=task.owner,
             spec={"reads": task.reads()},
             memory=memory,
             seconds=memory / BYTES_A_SECOND,
             wanted_until=_next_lease(backend),
         )
-        garbage.unmark(connection, task_id)
-        row = {"job_id": task_id, "name": BODY, "keep": False, **stored._asdict()}
+        garbage.unmark(connection, task.id)
+        row = {"job_id": task.id, "name": BODY, "keep": False, **stored._asdict()}
         connection.execute(artifacts.insert().values(row))
     backend.waker.wake()
     return job

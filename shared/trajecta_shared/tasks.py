@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import hashlib
-import io
 import json
 from typing import IO, Any, ClassVar, Literal
 
@@ -24,8 +23,8 @@ from trajecta_shared import dataset_store, examinations, job_store, records, res
 from trajecta_shared.backend import Backend
 
 SMALL = 2**25  # bytes of memory
-# For each byte of a request's JSON, of what a job has kept, and of a loaded dataset.
-BY_JSON, BY_KEPT, BY_LOADED = 20, 10, 3
+BY_JSON, BY_KEPT, BY_LOADED = 5, 10, 3  # for each byte of a spec, a job's files, or a dataset
+BY_JSON_VALUE = 250
 
 
 class Task(BaseModel):
@@ -34,6 +33,7 @@ class Task(BaseModel):
     kinds: ClassVar[dict[str, type[Task]]] = {}
 
     owner: str
+    id: str = Field(default_factory=records.new_id)
 
     def __init_subclass__(cls) -> None:
         Task.kinds[cls.__name__] = cls
@@ -67,7 +67,7 @@ class ReadUpload(Task):
 
     def run(self, backend: Backend, body: IO[bytes]) -> bytes:
         dataset = read_file(body, self.sheet, self.atlas)
-        return _json(dataset_store.save(backend, records.new_id(), dataset, body))
+        return _json(dataset_store.save(backend, records.new_id(), dataset, self.id, body))
 
 
 class Submission(BaseModel):
@@ -82,7 +82,12 @@ class CheckJob(Task):
     webhook: str | None
 
     def memory(self, backend: Backend, body: IO[bytes]) -> int:
-        if (memory := BY_JSON * body.seek(0, io.SEEK_END)) > SMALL:
+        body.seek(0)
+        blocks = iter(lambda: body.read(2**18), b"")
+        memory = sum(
+            BY_JSON * len(each) + BY_JSON_VALUE * sum(map(each.count, b",[{")) for each in blocks
+        )
+        if memory > SMALL:
             return memory
         body.seek(0)
         spec = read_json(body.read())
@@ -95,7 +100,7 @@ class CheckJob(Task):
         )
         if job_store.repeated(backend, self.owner, request):
             return _json(Submission(request=request, checked=None))
-        checked = job_store.check(backend, self.owner, spec, example_named(spec.dataset))
+        checked = job_store.check(backend, self.owner, spec, self.id, example_named(spec.dataset))
         return _json(Submission(request=request, checked=checked))
 
 

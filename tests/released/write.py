@@ -110,7 +110,7 @@ def leave_unfinished(folder, given):
     backend = Backend.open(Settings(data_dir=folder))
 
     def submit(name):
-        checked = job_store.check(backend, "local", parse_spec(given[name]))
+        checked = job_store.check(backend, "local", parse_spec(given[name]), "")
         job = job_store.submit(backend, "local", checked, job_store.Request())
         return {"job": f"/jobs/{job.id}", "like": name}
 

@@ -140,6 +140,15 @@ def test_a_job_that_fills_the_disk_fails_clearly_and_corrupts_nothing(small):
     assert api.get(f"{before}/labels").text == api.get(f"{api.run(SMALL)}/labels").text == labels
 
 
+def test_so_does_one_that_runs_while_something_else_fills_it(small):
+    job = small.api.submit({"series": walks(150, 1500), "methods": [{"radius": None}]})
+    small.api.wait_for_progress(job, 0.05)
+    small.sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    with filled(small.folder):
+        assert "disk is full" in small.api.wait(job, 1)["error"]["detail"]
+        assert small.api.answers()
+
+
 def test_on_a_disk_that_is_full_to_the_last_byte_everything_can_be_erased(small):
     api = small.api
     jobs, dataset = [api.run(SMALL) for _ in range(3)], api.upload(two_groups())

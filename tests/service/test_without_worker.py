@@ -3,6 +3,7 @@
 import datetime
 import email.utils
 import http.server
+import io
 import multiprocessing
 import os
 import sqlite3
@@ -20,14 +21,26 @@ from tests.production import certificate
 from tests.scans import scans_zip
 from trajecta import InputError
 from trajecta.control import Control
+from trajecta.io.cost import reading_memory
 from trajecta.io.reading import read_bytes
 from trajecta.simulate.fluctuations import NETWORKS, simulate_fluctuations
 from trajecta_api.app import create_app
-from trajecta_shared import dataset_store, keys, leases, line, records, webhooks
+from trajecta_shared import (
+    dataset_store,
+    erasing,
+    keys,
+    leases,
+    line,
+    records,
+    task_store,
+    tasks,
+    webhooks,
+)
 from trajecta_shared.backend import Backend
 from trajecta_shared.database import Database, Now
 from trajecta_shared.settings import Settings
 from trajecta_shared.tables import artifacts, deliveries
+from trajecta_shared.tasks import ReadUpload
 from trajecta_worker import pool, runner
 from trajecta_worker.dispatcher import Dispatcher
 
@@ -133,6 +146,28 @@ def test_an_upload_that_needs_a_worker_says_so_and_leaves_nothing(api, backend):
     assert set((backend.settings.folder / "artifacts").glob("*")) == before
 
 
+def test_an_upload_whose_client_has_left_goes_with_its_task(backend):
+    task, folder = (
+        ReadUpload(owner="local", sheet=None, atlas=None),
+        backend.settings.folder / "artifacts",
+    )
+    before = set(folder.glob("*"))
+    task_store.submit(backend, task, 0, io.BytesIO(two_groups().to_parquet()))
+    work(backend)
+    assert len(set(folder.glob("*")) - before) == 2
+    erasing.erase_job(backend, "local", task.id)
+    assert set(folder.glob("*")) == before
+
+
+@pytest.mark.parametrize(
+    "data", [(b"1," * 18_999 + b"1\n") * 20, b"1,2\n" * 500_000], ids=["wide", "long"]
+)
+def test_a_small_file_of_an_extreme_shape_is_not_read_in_the_api(data):
+    assert (
+        reading_memory(io.BytesIO(data)) > tasks.SMALL > reading_memory(io.BytesIO(b"1,2\n" * 9999))
+    )
+
+
 def test_odd_requests_get_short_answers(api):
     huge = api.post("/jobs", json={"series": {"a": [10**400, 1], "b": [1, 2]}})
     assert "Series 'a': has a value beyond" in problem(huge, 422)
@@ -144,7 +179,7 @@ def test_odd_requests_get_short_answers(api):
 
 def test_every_analysis_is_refused_beyond_its_core_hours(api, backend):
     scans = read_bytes(scans_zip(*simulate_fluctuations(5)))
-    saved = dataset_store.save(backend, records.new_id(), scans)
+    saved = dataset_store.save(backend, records.new_id(), scans, "")
     with backend.db.write() as connection:
         dataset_store.insert(connection, saved, owner="local")
     brain = {"dataset": saved.id, "control": "control"}

@@ -42,6 +42,7 @@ async def upload_dataset(
             return dataset_store.insert(connection, found, owner=owner, name=name)
 
     row = await run_in_threadpool(insert)
+    await offloader.aclose()  # so that no copy is left once the client can delete the dataset
     response.headers["Location"] = f"/datasets/{row.id}"
     return Dataset.of(row)
 

@@ -46,4 +46,5 @@ async def _advised(
     )
     task = Advise(owner=owner, advice=advice, datasets=list(filter(records.is_id, named)))
     answer = await offloader.answer(task, io.BytesIO(json.dumps(draft).encode()))
+    await offloader.aclose()
     return Response(answer, media_type="application/json")

@@ -58,6 +58,7 @@ async def submit_job(
             body.write(chunk)
         answer = await offloader.answer(CheckJob(owner=owner, key=key, webhook=webhook), body)
     job = await run_in_threadpool(_submit, backend, owner, Submission.model_validate_json(answer))
+    await offloader.aclose()
     response.headers["Location"] = f"/jobs/{job.id}"
     return Job.of(await wait(request, backend, job, preferred(prefer)))
 

@@ -22,8 +22,9 @@ def upgrade() -> None:
     op.add_column("artifacts", sa.Column("checksum", sa.String))
     op.add_column("datasets", sa.Column("files", sa.JSON))
     op.add_column("api_keys", sa.Column("served_at", sa.Double))
-    op.add_column("garbage", sa.Column("erasure", sa.String))
-    op.create_index("ix_garbage_erasure", "garbage", ["erasure"])
+    for column in ("erasure", "task_id"):
+        op.add_column("garbage", sa.Column(column, sa.String))
+        op.create_index(f"ix_garbage_{column}", "garbage", [column])
 
     needs = op.create_table(
         "model_inputs",

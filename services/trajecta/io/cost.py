@@ -9,11 +9,12 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from trajecta.io.tables.compression import GZIP
+from trajecta.io.tables.delimited import SAMPLE_ROWS, SEPARATORS
 from trajecta.io.tables.formats import format_of
 
 # For each byte of the file, or of what it unpacks to.
 BY_TEXT, BY_WORKBOOK, BY_SCAN, BY_OTHER = 8, 8, 3, 20
-BY_PARQUET_CELL = 60
+BY_PARQUET_CELL, BY_ROW, BY_COLUMN = 60, 100, 100_000
 LONGEST_LIST = 2**21
 
 
@@ -27,7 +28,7 @@ def is_plain_text(file: IO[bytes]) -> bool:
 def reading_memory(file: IO[bytes]) -> int:
     size = file.seek(0, io.SEEK_END)
     if is_plain_text(file):
-        return BY_TEXT * size
+        return BY_TEXT * size + _of_shape(file, size)
     file.seek(0)
     start = file.read(64)
     # Each format lists its contents at its end. No more is read, since that list may be huge too.
@@ -44,6 +45,17 @@ def reading_memory(file: IO[bytes]) -> int:
             about = pyarrow.parquet.read_metadata(pa.BufferReader(end))
             return int(2 * size + BY_PARQUET_CELL * about.num_rows * about.num_columns)
     return BY_OTHER * size
+
+
+def _of_shape(file: IO[bytes], size: int) -> int:
+    """Many short rows or many columns cost more than their bytes. The first lines show them."""
+    file.seek(0)
+    lines = (start := file.read(2**20)).splitlines()
+    columns = max(
+        (line.count(each) for line in lines[:SAMPLE_ROWS] for each in SEPARATORS.encode()),
+        default=0,
+    )
+    return BY_ROW * len(lines) * size // max(len(start), 1) + BY_COLUMN * columns
 
 
 def _of_zip(archive: zipfile.ZipFile) -> int:
