@@ -21,7 +21,7 @@ def run_demo(analysis: str, out: Path) -> None:
     out.mkdir(parents=True, exist_ok=True)
     (data := out / example.file).write_bytes(example.simulate())
     print(f"{example.title}, through a real service.")
-    print("The very first run compiles the kernels, which takes up to a minute.\n", flush=True)
+    print("The first run on a machine takes longer, to compile what it needs.\n", flush=True)
     with temporary_service() as url:
         analyse({"analysis": analysis, **example.spec}, data, out, url)
 

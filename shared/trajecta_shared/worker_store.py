@@ -36,8 +36,8 @@ def forget_all(backend: Backend) -> None:
 
 
 def any_expected(backend: Backend) -> bool:
-    """Whether one is ready or starting. The very first start on a machine compiles kernels."""
-    starting = workers.c.seen_at.is_(None) & (workers.c.started_at > Now() - 180)
+    """Whether one is ready or starting."""
+    starting = workers.c.seen_at.is_(None) & (workers.c.started_at > Now() - 60)
     with backend.db.read() as connection:
         found = connection.scalar(sa.select(workers.c.id).where(starting, ~workers.c.stopping))
     return bool(found or alive_hosts(backend))

@@ -1,5 +1,6 @@
 """The examples in the README and the docs run as they are written."""
 
+import html
 import json
 import os
 import re
@@ -11,10 +12,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import trajecta
 from tests.examples import PBC
 from tests.harness import environment
 from tests.service.documents import BLOCKS, ROOT
 from trajecta.simulate.adni import simulate_cohort
+from trajecta.simulate.examples import EXAMPLES
 from trajecta.simulate.states import as_zip, simulate_states
 from trajecta_shared.settings import Settings
 
@@ -127,3 +130,14 @@ def test_the_routes_are_those_listed(api):
 def test_the_settings_are_those_listed():
     names = re.findall(r"^\| `[^|]+", (ROOT / "docs/deployment.md").read_text("utf-8"), re.M)
     assert set(re.findall(r"\w+", "".join(names).lower())) == set(Settings.model_fields)
+
+
+def test_the_tutorial_quotes_what_its_report_says(tmp_path):
+    text = (ROOT / "docs/tutorial.md").read_text("utf-8")
+    (path := tmp_path / "visits.csv").write_bytes(EXAMPLES["trajectories"].simulate())
+    result = trajecta.run(json.loads(re.search(r"echo '(.*?)'", text, re.S)[1]), path)
+    table = text.partition("some of its cells:")[2].partition("Those who")[0]
+    quoted = re.findall(r"^> (.*)", text, re.M) + re.findall(r"\| ([^|\n]+) (?=\|)", table)
+    report = html.unescape(re.sub("<[^>]+>", "", result.report()))
+    assert len(quoted) > 15
+    assert [each for each in quoted if each not in report] == []
