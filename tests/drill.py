@@ -10,6 +10,7 @@ import contextlib
 import functools
 import gzip
 import itertools
+import math
 import random
 import signal
 import sys
@@ -30,7 +31,7 @@ from tests.scans import scans_zip
 from trajecta.simulate.fluctuations import NETWORKS, simulate_fluctuations
 from trajecta.simulate.states import simulate_states
 
-LEASE = 3
+LEASE = 2
 BACKLOG = "SELECT count(DISTINCT job_id) FROM steps"
 
 
@@ -175,7 +176,7 @@ def drill(service, jobs, faults, seed=0):
         try:
             for fault in itertools.islice(itertools.cycle(FAULTS), faults):
                 wait_until(lambda: api.answers() and int(service.sql(BACKLOG)) < 30, 300, 0.3)
-                released.release(max(1, jobs // faults))  # so that each fault meets work
+                released.release(math.ceil(jobs / faults))  # so that each fault meets work
                 worker, slot = busy_slot(service, rng)
                 print(
                     datetime.now(UTC).isoformat(),
@@ -217,9 +218,9 @@ def check_nothing_is_left_behind(service):
 
 
 @contextlib.contextmanager
-def drilled_service(folder, s3=False):
+def drilled_service(folder, jobs=100, s3=False):
     with (
-        small_disk(folder / "data", "600m"),
+        small_disk(folder / "data", f"{100 + jobs // 4}m"),
         Production(folder, workers=2, s3=s3, threads=1, lease_seconds=LEASE) as service,
     ):
         # The database itself counts how often each job is ended.
@@ -238,7 +239,7 @@ def drilled_service(folder, s3=False):
 def main(folder, jobs=5000, faults=504, seed=0, store=""):
     started = time.monotonic()
     (folder := Path(folder).absolute()).mkdir()
-    with drilled_service(folder, store == "s3") as service:
+    with drilled_service(folder, int(jobs), store == "s3") as service:
         counts = drill(service, int(jobs), int(faults), int(seed))
     print(f"{jobs} jobs ended once with the right tables, in {time.monotonic() - started:.0f} s.")
     print(f"{faults} faults: {dict(counts)}")
