@@ -37,7 +37,11 @@ def compare(values: pd.Series[Any], groups: np.ndarray) -> Comparison:
 def adjust(p_values: Floats, method: str = "holm") -> Floats:
     """Correct for multiplicity among the tests that were made."""
     adjusted, made = np.full(len(p_values), np.nan), ~np.isnan(p_values)
-    if made.any():
+    if method == "holm":  # statsmodels collects garbage in each call, which can take 0.3 s
+        order = np.argsort(p_values)[: made.sum()]
+        scaled = p_values[order] * np.arange(len(order), 0, -1)
+        adjusted[order] = np.minimum(np.maximum.accumulate(scaled), 1)
+    elif made.any():
         adjusted[made] = multipletests(p_values[made], method=method)[1]
     return adjusted
 
