@@ -208,7 +208,7 @@ IN_AN_HOUR = datetime.datetime.now(datetime.UTC) + datetime.timedelta(hours=1)
         (True, 503, "soon", 2),
         (True, 429, "600", 600),
         (True, 429, "9" * 400, 43200),
-        (True, 503, email.utils.format_datetime(IN_AN_HOUR, usegmt=True), 3600),
+        pytest.param(True, 503, email.utils.format_datetime(IN_AN_HOUR, True), 3600, id="a date"),
     ],
 )
 def test_webhooks_heed_certificates_and_answers(
