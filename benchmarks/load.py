@@ -116,9 +116,13 @@ def sets():
     spec |= {"methods": [{"k": 2}], "evidence": False}
     with serving() as service:
         spec["dataset"] = service.api.upload(visits)
+        service.api.run(spec | {"biomarkers": ["b0", "b1"]})
         for count in (20, 63, 200):
             named = spec | {"biomarkers": list(visits.columns[:count])}
-            seconds, _ = timed(lambda named=named: service.api.run(named))
+            seconds, state = timed(
+                lambda named=named: service.api.wait(service.api.submit(named), 30)
+            )
+            assert state["status"] == "succeeded"
             pairs = count * (count - 1) // 2
             print_row(f"{pairs:,} sets of biomarkers", f"{1000 * seconds / pairs:.0f} ms a set")
 

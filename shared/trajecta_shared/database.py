@@ -3,8 +3,9 @@
 import json
 import os
 import sqlite3
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +54,8 @@ class Database:
             pool_pre_ping=not self.is_sqlite,
             connect_args={"timeout": 30} if self.is_sqlite else _postgresql_options(url, settings),
         )
+        # SQLite lets a waiting writer sleep for ever longer, so our own threads queue here.
+        self._turn = threading.RLock() if self.is_sqlite else nullcontext()
         beside = Path(url.database or "").parent / "trajecta.reserve"
         self.reserve = Reserve(beside if self.is_sqlite else None)
         if self.is_sqlite:
@@ -66,7 +69,7 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
         """A transaction that commits at the end of the block."""
-        with self.reserve.lent(SMALL_LOAN), self.engine.begin() as connection:
+        with self.reserve.lent(SMALL_LOAN), self._turn, self.engine.begin() as connection:
             if self.is_sqlite:  # taking the lock later, after a read, could fail at once
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection

@@ -57,6 +57,7 @@ def answer_and_hits(package, **variables):
     ).split()
 
 
+@pytest.mark.slow
 def test_a_kernel_is_compiled_again_when_what_it_uses_has_changed(package):
     assert [answer_and_hits(package) for _ in "12"] == [[b"1", b"0"], [b"1", b"1"]]
     (package / "constants.py").write_text("ANSWER = 2")
@@ -69,6 +70,7 @@ def test_so_is_one_whose_rule_has_changed():
     )
 
 
+@pytest.mark.slow
 def test_kernels_run_where_nothing_can_be_written(package):
     (blocked := package / "__pycache__").touch()  # which stops root too
     assert answer_and_hits(package, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == [b"1", b"0"]

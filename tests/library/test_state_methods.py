@@ -244,6 +244,7 @@ def test_each_algorithm_has_its_own_elbow_and_each_fold_its_auc():
     )
 
 
+@pytest.mark.long
 def test_shuffled_labels_score_chance_with_every_new_feature():
     """With real states, two scans a person, and sites that differ."""
     people, scans = simulate_states(60, 60, 10)

@@ -79,7 +79,8 @@ def test_a_change_between_sessions_is_found_within_people_and_agrees_with_scipy(
     assert result.classification == [] and "betas" not in result.table_names
 
 
-@pytest.mark.parametrize("outcome", [None, pytest.param("score", marks=pytest.mark.long)])
+@pytest.mark.long
+@pytest.mark.parametrize("outcome", [None, "score"])
 def test_the_level_holds_with_repeated_scans_skew_dropout_and_unequal_sites(outcome):
     found = []
     for seed in range(200):

@@ -117,7 +117,7 @@ def leave_unfinished(folder, given):
     unfinished = [submit("study")]
     for _ in range(4):
         with backend.db.read() as connection:
-            held = leases.claim(backend, *line.first(connection)[:2], "gone", 0)
+            held = leases.claim(backend, *line.first(connection, line.among())[:2], "gone", 0)
         leases.finish(backend, held, *runner.run(backend, held, Control()), 0)
     unfinished += map(submit, ["study", "series", "study-m1", "states", "fluctuations"])
     worker_store.forget_all(backend)  # their ids name the machine

@@ -117,6 +117,7 @@ def test_swaggers_example_of_each_analysis_succeeds(site, page):
         assert site.api.wait(f"/jobs/{jobs[name]}")["status"] == "succeeded"
 
 
+@pytest.mark.long
 def test_swagger_offers_a_report_as_a_download(site, page):
     page.goto("/docs")
     job = execute(operation(page, "submit_job"), 202).json()["id"]

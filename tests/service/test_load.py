@@ -38,6 +38,7 @@ def running(service):
 def test_steps_run_side_by_side_only_if_they_fit_together(small):
     def most_at_once(patients):
         spec = SIMPLE | {"dataset": small.api.upload(two_groups(patients))}
+        spec["methods"] = [{"k": 2, "starts": 2}]
         jobs, seen = [small.api.submit(spec) for _ in range(3)], [0]
         while small.sql("SELECT 1 FROM steps"):
             seen.append(running(small))

@@ -160,6 +160,9 @@ def test_fifty_clients_at_once(api):
 
 
 @pytest.mark.servers
+@pytest.mark.parametrize(
+    "service", ["production", pytest.param("embedded", marks=pytest.mark.long)], indirect=True
+)
 def test_schemathesis_finds_no_error_or_mismatch(api, tmp_path):
     api.run(SIMPLE | {"dataset": api.upload(two_groups()), "evidence": True})
     checks = "status_code,content_type,response_headers,response_schema".replace(

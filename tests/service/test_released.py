@@ -11,6 +11,8 @@ import pytest
 import trajecta
 from tests.harness import Embedded
 
+pytestmark = pytest.mark.slow
+
 RELEASES = sorted((Path(__file__).parents[1] / "released").glob("version-*.zip"))
 
 

@@ -1,12 +1,14 @@
 """A cohort whose matrix does not fit, on a real service."""
 
 import pandas as pd
+import pytest
 
 import trajecta
 from tests import cohorts
 from tests.harness import problem
 
 
+@pytest.mark.slow
 def test_it_is_clustered_on_samples_by_several_steps(service, api):
     visits = cohorts.simulate(130_000, 3)[0].to_pandas()
     spec = cohorts.SPEC | {"methods": [{"k": 3, "starts": 2}], "evidence": False}

@@ -75,7 +75,7 @@ def work(backend, most=1000):
     owners = []
     while len(owners) < most:
         with backend.db.read() as connection:
-            if not (first := line.first(connection)):
+            if not (first := line.first(connection, line.among())):
                 break
         held = leases.claim(backend, first.job_id, first.step_id, "here", 0)
         leases.finish(backend, held, *runner.run(backend, held, Control(1)), 0)
@@ -239,6 +239,7 @@ def test_webhooks_heed_certificates_and_answers(
     api.delete(job)
 
 
+@pytest.mark.slow
 def test_a_slot_runs_steps_where_it_cannot_be_forked(api, backend, monkeypatch):
     monkeypatch.setattr(pool, "_context", multiprocessing.get_context("spawn"))
     job = api.post("/jobs", json=SMALL).headers["Location"]

@@ -9,8 +9,6 @@ import logging
 import threading
 from typing import Literal
 
-import sqlalchemy as sa
-
 from trajecta_shared import leases, line, logs, worker_store
 from trajecta_shared.backend import Backend
 from trajecta_shared.errors import OUTAGES
@@ -19,6 +17,7 @@ from trajecta_worker.attempt import Attempt
 from trajecta_worker.pool import Pool
 
 Lane = Literal["tasks", "jobs", "short"]
+SHARED_LANES: tuple[Lane, ...] = "tasks", "jobs"  # which share the memory
 SHORT_SECONDS = 2
 SHORT_SHARE = 0.1  # of the memory, which a short job gets on top of it
 
@@ -30,6 +29,12 @@ class Dispatcher:
         self._backend, self._worker, self.pool = backend, worker, Pool(backend.settings)
         self._running: dict[threading.Thread, tuple[Lane, Attempt]] = {}
         self._lock, self._is_stopping = threading.Lock(), False
+        little = SHORT_SHARE * backend.settings.job_memory
+        self._lines = {
+            "tasks": line.among(line.IS_TASK),
+            "jobs": line.among(~line.IS_TASK),
+            "short": line.among(jobs.c.seconds <= SHORT_SECONDS, jobs.c.memory <= little),
+        }
 
     def start_ready_steps(self) -> None:
         with self._lock:
@@ -50,19 +55,15 @@ class Dispatcher:
     def _next(self) -> tuple[Lane, line.Waiting] | None:
         settings, lanes = self._backend.settings, [lane for lane, _ in self._running.values()]
         used = [attempt.memory for lane, attempt in self._running.values() if lane != "short"]
-        shared: dict[Lane, sa.ColumnElement[bool]] = {"tasks": line.IS_TASK, "jobs": ~line.IS_TASK}
         with self._backend.db.read() as connection:
-            for lane, condition in shared.items():
+            for lane in SHARED_LANES:
                 has_place = lanes.count(lane) < settings.slot_count
-                if has_place and (first := line.first(connection, condition)):
+                if has_place and (first := line.first(connection, self._lines[lane])):
                     if not used or sum(used) + self._memory(first) <= settings.job_memory:
                         return lane, first
                     break  # nothing passes it, or there would never be room for a large step
-            is_short = (
-                jobs.c.seconds <= SHORT_SECONDS,
-                jobs.c.memory <= SHORT_SHARE * settings.job_memory,
-            )
-            if "short" not in lanes and lanes and (first := line.first(connection, *is_short)):
+            is_free = lanes and "short" not in lanes
+            if is_free and (first := line.first(connection, self._lines["short"])):
                 return "short", first
         return None
 

@@ -9,7 +9,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Gauge
 
 from trajecta_api.dependencies import Owner, UsingBackend
 from trajecta_api.schemas import Health
-from trajecta_shared import worker_store
+from trajecta_shared import line, worker_store
 from trajecta_shared.tables import Status, garbage, jobs, steps
 
 router = APIRouter(tags=["health"])
@@ -33,14 +33,16 @@ def metrics(backend: UsingBackend, _: Owner) -> Response:
     """For Prometheus. Requests are this process's; jobs, steps and workers are the database's."""
     registry = CollectorRegistry()
     counted = (
-        ("jobs", jobs.c.status, get_args(Status)),
-        ("steps", steps.c.state, ("ready", "running")),
+        ("jobs", jobs.c.status, get_args(Status), ~line.IS_TASK),
+        ("steps", steps.c.state, ("ready", "running"), sa.true()),
     )
     with backend.db.read() as connection:
-        for name, column, values in counted:
+        for name, column, values, which in counted:
             gauge = Gauge(f"trajecta_{name}", f"Stored {name}.", [column.name], registry=registry)
             counts = dict(
-                connection.execute(sa.select(column, sa.func.count()).group_by(column)).all()
+                connection.execute(
+                    sa.select(column, sa.func.count()).where(which).group_by(column)
+                ).all()
             )
             for value in values:
                 gauge.labels(value).set(counts.get(value, 0))
